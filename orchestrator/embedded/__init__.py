@@ -1,0 +1,1 @@
+"""The private Redis and worker that a command starts when there is no cluster."""

@@ -1,0 +1,73 @@
+"""Examples, and the entity markers that they are written with."""
+
+import re
+from dataclasses import dataclass
+
+from shared.errors import InputError
+
+SPLITS = ("train", "dev", "test")
+MAX_SENTENCE_CHARACTERS = 10_000
+
+Span = tuple[int, int]  # character offsets; the end is exclusive
+
+MARKER = re.compile(r"<(/?e[12])>", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Unmarked text, and where its two entities are."""
+
+    text: str
+    subject: Span
+    object: Span
+
+    @classmethod
+    def from_spans(cls, text: str, subject: Span, object: Span) -> "Sentence":
+        """Check the sentence, and trim white space from it and from its spans."""
+        if len(text) > MAX_SENTENCE_CHARACTERS:
+            raise InputError(
+                f"the text has {len(text):,} characters, and the limit is "
+                f"{MAX_SENTENCE_CHARACTERS:,}. Keep only the sentences around the two entities."
+            )
+        indent = len(text) - len(text.lstrip())
+
+        def trim(span: Span, role: str) -> Span:
+            mention = text[slice(*span)]
+            if not mention.strip():
+                raise InputError(f"the {role} is empty. Mark at least one character.")
+            start = span[0] + len(mention) - len(mention.lstrip()) - indent
+            return start, start + len(mention.strip())
+
+        return cls(text.strip(), trim(subject, "subject"), trim(object, "object"))
+
+    @classmethod
+    def from_marked(cls, marked: str) -> "Sentence":
+        pieces = MARKER.split(marked)
+        tags = [tag.lower() for tag in pieces[1::2]]
+        at, length = {}, 0
+        for tag, before in zip(tags, pieces[::2], strict=False):
+            length += len(before)
+            at[tag] = length
+        for entity, role in (("e1", "subject"), ("e2", "object")):
+            if [tag for tag in tags if tag.endswith(entity)] != [entity, f"/{entity}"]:
+                raise InputError(
+                    f"the text must mark the {role} exactly once, as <{entity}>…</{entity}>."
+                )
+        return cls.from_spans("".join(pieces[::2]), (at["e1"], at["/e1"]), (at["e2"], at["/e2"]))
+
+    @property
+    def mentions(self) -> tuple[str, str]:
+        return self.text[slice(*self.subject)], self.text[slice(*self.object)]
+
+    @property
+    def identity(self) -> str:
+        """Equal for the same sentence, whatever its spacing, letter case and entities."""
+        return "".join(self.text.casefold().split())
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    sentence: Sentence
+    label: str
+    split: str  # empty until the dataset is split

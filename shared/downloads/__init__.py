@@ -1,0 +1,1 @@
+"""Data, models and programs that are fetched on first use."""

@@ -1,0 +1,24 @@
+"""Errors that a user can act on. They are printed without a traceback; real bugs keep theirs."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RecliError(Exception):
+    """The work could not be done. The message says why, and what to do next."""
+
+    exit_code = 1
+
+
+class InputError(RecliError):
+    """A flag, a setting or a file is wrong, or something it names cannot be reached."""
+
+    exit_code = 2
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest spelling."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")

@@ -1,0 +1,83 @@
+"""Precision, recall and F1, averaged in the ways that the field reports them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+# The scores that a grid can be judged by, with the names that tables show.
+METRICS = {
+    "official_f1": "SemEval's official macro-F1",
+    "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "weighted_f1": "weighted F1",
+    "accuracy": "accuracy",
+}
+
+_DIRECTION = re.compile(r"\((e1,e2|e2,e1)\)$")
+_PARTS = ("precision", "recall", "f1")
+
+
+@dataclass(frozen=True)
+class Scores:
+    overall: dict[str, float]
+    per_label: dict[str, dict[str, float]]
+
+
+def is_semeval_scheme(labels: Iterable[str]) -> bool:
+    """Whether every label is `Other` or a relation with a direction, as `Cause-Effect(e1,e2)`."""
+    return all(label == "Other" or _DIRECTION.search(label) for label in labels)
+
+
+def score(gold: Sequence[str], predicted: Sequence[str | None], negative: str | None) -> Scores:
+    """Score predictions, where `None` is a missing answer.
+
+    Macro and weighted scores average over the labels in `gold`, the negative class included.
+    Micro scores leave the negative class out, as TACRED's scorer does.
+    """
+    actual = Counter(gold)
+    answered = Counter(label for label in predicted if label is not None)
+    correct = Counter(truth for truth, label in zip(gold, predicted, strict=True) if truth == label)
+    per_label = {
+        label: {**_prf(correct[label], answered[label], actual[label]), "support": actual[label]}
+        for label in sorted(actual | answered)
+    }
+    micro = _prf(*(n.total() - n[negative or ""] for n in (correct, answered, actual)))
+    labels = sorted(actual)
+    overall = {"accuracy": correct.total() / len(gold)}
+    for part in _PARTS:
+        values = [per_label[label][part] for label in labels]
+        overall[f"macro_{part}"] = fmean(values)
+        overall[f"weighted_{part}"] = fmean(values, [actual[label] for label in labels])
+        overall[f"micro_{part}"] = micro[part]
+    if is_semeval_scheme(actual):
+        overall |= _official(correct, answered, actual)
+    return Scores(overall, per_label)
+
+
+def _official(*counts: Counter[str]) -> dict[str, float]:
+    """Macro scores over the gold relations but `Other`; a wrong direction is an error."""
+    correct, answered, actual = map(_without_direction, counts)
+    rows = [
+        _prf(correct[relation], answered[relation], actual[relation])
+        for relation in sorted(actual.keys() - {"Other"})
+    ]
+    return {f"official_{part}": fmean([row[part] for row in rows] or [0]) for part in _PARTS}
+
+
+def _without_direction(counts: Counter[str]) -> Counter[str]:
+    merged: Counter[str] = Counter()
+    for label, count in counts.items():
+        merged[_DIRECTION.sub("", label)] += count
+    return merged
+
+
+def _prf(correct: int, answered: int, actual: int) -> dict[str, float]:
+    if not correct:
+        return dict.fromkeys(_PARTS, 0.0)
+    return {
+        "precision": correct / answered,
+        "recall": correct / actual,
+        "f1": 2 * correct / (answered + actual),
+    }

@@ -1,0 +1,65 @@
+"""The RECLI_* environment variables."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+import platformdirs
+
+from shared.errors import InputError
+
+# The first is greedy, so that a password with an unescaped @ or / is hidden whole.
+_PASSWORDS = (re.compile(r"://[^:/]*:(.+)@"), re.compile(r"(?i)password=([^&\s]+)"))
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    cache: Path
+    artifacts: Path
+    database_url: str = field(repr=False)
+    broker_url: str | None = field(repr=False)
+    data_mirror: Path | None
+    glove_path: Path | None
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        if "://" in os.environ.get("RECLI_ARTIFACTS", ""):
+            raise InputError("RECLI_ARTIFACTS is a URL. Set it to a folder that all workers see.")
+        home = _path("RECLI_HOME") or platformdirs.user_data_path("recli")
+        return cls(
+            home=home,
+            cache=_path("RECLI_CACHE") or platformdirs.user_cache_path("recli"),
+            artifacts=_path("RECLI_ARTIFACTS") or home / "artifacts",
+            database_url=os.environ.get("RECLI_DATABASE_URL") or "",
+            broker_url=os.environ.get("RECLI_BROKER_URL") or None,
+            data_mirror=_path("RECLI_DATA_MIRROR"),
+            glove_path=_path("RECLI_GLOVE_PATH"),
+        )
+
+    def redact(self, text: str) -> str:
+        """`text` without the passwords of the database and the broker."""
+        urls = (self.database_url, self.broker_url or "")
+        found = {secret for url in urls for form in _PASSWORDS for secret in form.findall(url)}
+        found |= {unquote(secret) for secret in found}
+        for secret in sorted(found, key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+
+def make_folder(folder: Path, variable: str) -> Path:
+    """Create `folder`, or say which setting to change."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot create {folder}: {error.strerror}. Set {variable} to a writable folder."
+        ) from error
+    return folder
+
+
+def _path(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None

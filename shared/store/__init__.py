@@ -1,0 +1,1 @@
+"""The SQL database and the artifact folder."""

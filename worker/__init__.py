@@ -1,0 +1,1 @@
+"""How work is done: the Celery app, the job supervisor and the science."""

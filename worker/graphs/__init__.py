@@ -1,0 +1,1 @@
+"""Typed edges between tokens, and the part of them that a model reads."""

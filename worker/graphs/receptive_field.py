@@ -1,0 +1,84 @@
+"""The part of each graph that can reach the two entities within two layers.
+
+The classifier reads two nodes. So the second layer needs only the edges into those, and the
+first only the edges into their neighbours. That is worked out once, and batches are cut from it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from worker.graphs.graph import Graph
+from worker.graphs.ragged import offsets_of, select
+
+# A node's level is the last layer that must compute it.
+_INPUT, _HIDDEN, _ENTITY = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Block:
+    """What one layer needs to compute its output nodes from its input nodes."""
+
+    source: np.ndarray  # per edge, an input node
+    target: np.ndarray  # per edge, an output node
+    type: np.ndarray
+    outputs: np.ndarray  # the input node that each output node is
+    sentence: np.ndarray  # per input node, ascending
+    degree: np.ndarray  # per input node, its incoming edges in the whole graph
+    clique_type: int | None
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: np.ndarray  # the first layer's input nodes
+    blocks: tuple[Block, Block]
+    entities: np.ndarray  # per example, the subject and object among the last output nodes
+
+
+class ReceptiveFields:
+    def __init__(self, graph: Graph, offsets: np.ndarray, entities: np.ndarray) -> None:
+        source, target, _ = graph.edges
+        lengths = np.diff(offsets)
+        degree = np.bincount(target, minlength=offsets[-1])
+        level = np.full(offsets[-1], -1, dtype=np.int8)
+        if graph.clique_type is not None:
+            degree += np.repeat(lengths - 1, lengths)
+            level[:] = _HIDDEN
+        level[entities] = _ENTITY
+        for reached in (_HIDDEN, _INPUT):
+            senders = source[level[target] > reached]
+            level[senders] = np.maximum(level[senders], reached)
+
+        self._tokens = np.flatnonzero(level >= _INPUT)
+        node_of = np.cumsum(level >= _INPUT, dtype=np.int32) - 1
+        edges = graph.edges[:, level[target] >= _HIDDEN]
+        edges = edges[:, np.argsort(edges[1], kind="stable")]
+        self._edge_offsets = np.searchsorted(edges[1], offsets)
+        edges[:2] = node_of[edges[:2]]
+        self._edges = edges
+        self._node_offsets = np.searchsorted(self._tokens, offsets)
+        self._level = level[self._tokens]
+        self._degree = degree[self._tokens].astype(np.float32)
+        self._entities = node_of[entities]
+        self._clique_type = graph.clique_type
+
+    def batch(self, examples: np.ndarray) -> Batch:
+        nodes, sentence = select(self._node_offsets, examples)
+        edges, edge_sentence = select(self._edge_offsets, examples)
+        shift = offsets_of(np.bincount(sentence))[:-1] - self._node_offsets[examples]
+        source, target = self._edges[:2, edges] + shift[edge_sentence]
+        kind = self._edges[2, edges].astype(np.int64)
+        entities = self._entities[examples] + shift[:, None]
+        level, degree = self._level[nodes], self._degree[nodes]
+
+        blocks = []
+        for layer in (_HIDDEN, _ENTITY):
+            is_output = level >= layer
+            output_of = np.cumsum(is_output) - 1
+            kept = is_output[target]
+            source, target, kind = source[kept], output_of[target[kept]], kind[kept]
+            outputs = np.flatnonzero(is_output)
+            blocks.append(Block(source, target, kind, outputs, sentence, degree, self._clique_type))
+            source, entities = output_of[source], output_of[entities]
+            level, degree, sentence = level[outputs], degree[outputs], sentence[outputs]
+        return Batch(self._tokens[nodes], (blocks[0], blocks[1]), entities)

@@ -1,0 +1,1 @@
+"""The graph layers and the classifier."""

@@ -1,0 +1,60 @@
+"""Sums over incoming edges, without a vector for each edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from worker.graphs.receptive_field import Block
+
+
+def on_device_of(reference: Tensor, array: np.ndarray) -> Tensor:
+    """`array` as a tensor that can index `reference`, or be multiplied with it."""
+    dtype = reference.dtype if array.dtype.kind == "f" else torch.int64
+    return torch.from_numpy(array).to(reference.device, dtype)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms of each output node's sum. A source is a row of `table`."""
+
+    table: Tensor
+    source: np.ndarray
+    target: np.ndarray
+    type: np.ndarray
+    sign: np.ndarray
+    edges: np.ndarray  # how many edges the term adds or takes away
+
+
+def terms_of(block: Block, nodes: Tensor) -> Terms:
+    """A term for each edge. A clique needs two a node: its sentence's sum, minus itself."""
+    ones = np.ones(len(block.source))
+    if block.clique_type is None:
+        return Terms(nodes, block.source, block.target, block.type, ones, ones)
+    lengths = np.bincount(block.sentence)
+    sums = sum_rows(nodes, np.arange(len(nodes)), np.cumsum(lengths) - lengths)
+    sentence = block.sentence[block.outputs]
+    every, minus = np.arange(len(sentence)), np.full(len(sentence), -1.0)
+    return Terms(
+        torch.cat([nodes, sums]),
+        np.concatenate([block.source, len(nodes) + sentence, block.outputs]),
+        np.concatenate([block.target, every, every]),
+        np.concatenate([block.type, np.full(2 * len(every), block.clique_type)]),
+        np.concatenate([ones, -minus, minus]),
+        np.concatenate([ones, lengths[sentence], minus]),
+    )
+
+
+def sum_rows(
+    table: Tensor, rows: np.ndarray, starts: np.ndarray, weights: Tensor | None = None
+) -> Tensor:
+    """One weighted sum of `table[rows]` for each run of `rows` that begins at one of `starts`."""
+    return functional.embedding_bag(
+        on_device_of(table, rows),
+        table,
+        on_device_of(table, starts),
+        mode="sum",
+        per_sample_weights=weights,
+    )

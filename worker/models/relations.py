@@ -1,0 +1,74 @@
+"""One weight matrix for each edge type, applied once to each (node, type) pair."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from worker.models.messages import on_device_of, sum_rows
+
+
+class Groups:
+    """Edges grouped by type and then by target. `order` puts edges in that order."""
+
+    def __init__(self, kind: np.ndarray, target: np.ndarray, outputs: int) -> None:
+        keys = kind * outputs + target
+        self.order = np.argsort(keys, kind="stable")
+        unique, self.starts, self.sizes = np.unique(
+            keys[self.order], return_index=True, return_counts=True
+        )
+        self.outputs = outputs
+        self.target = unique % outputs
+        self.types, self.groups_per_type = np.unique(unique // outputs, return_counts=True)
+
+
+class RelationWeights(nn.Module):
+    """Each matrix is its own parameter, so that the optimiser skips the types a batch lacks."""
+
+    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.width = outputs
+        self.matrices = nn.ParameterList(
+            nn.init.xavier_uniform_(torch.empty(inputs, outputs)) for _ in range(types)
+        )
+
+    def of(self, groups: Groups) -> list[Tensor]:
+        return [self.matrices[kind] for kind in groups.types.tolist()]
+
+    def forward(self, table: Tensor, source: np.ndarray, weights: Tensor, groups: Groups) -> Tensor:
+        """For each output node, the sum over its edges of `weight * table[source] @ matrix`.
+
+        `source` and `weights` are in the groups' order.
+        """
+        result = table.new_zeros(groups.outputs, self.width)
+        if not len(source):
+            return result
+        sums = sum_rows(table, source, groups.starts, weights)
+        products = _SegmentProduct.apply(sums, groups.groups_per_type.tolist(), *self.of(groups))
+        return result.index_add_(0, on_device_of(table, groups.target), products)
+
+
+class _SegmentProduct(torch.autograd.Function):
+    """Multiplies consecutive segments of rows by their own matrices, as one node of autograd."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, sizes: list[int], *matrices: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, *matrices)
+        ctx.sizes = sizes
+        result = rows.new_empty(len(rows), matrices[0].shape[1])
+        for part, matrix, out in zip(rows.split(sizes), matrices, result.split(sizes), strict=True):
+            torch.mm(part, matrix, out=out)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        rows, *matrices = ctx.saved_tensors
+        grads = grad_outputs[0].split(ctx.sizes)
+        row_grads = None
+        if ctx.needs_input_grad[0]:
+            row_grads = torch.empty_like(rows)
+            for grad, matrix, out in zip(grads, matrices, row_grads.split(ctx.sizes), strict=True):
+                torch.mm(grad, matrix.T, out=out)
+        parts = rows.T.split(ctx.sizes, dim=1)
+        return row_grads, None, *map(torch.mm, parts, grads)

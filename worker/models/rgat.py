@@ -1,0 +1,61 @@
+"""Relational attention (Busbridge et al. 2019), equal to PyTorch Geometric's default `RGATConv`."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from worker.graphs.ragged import offsets_of, select
+from worker.graphs.receptive_field import Block
+from worker.models.messages import on_device_of
+from worker.models.relations import Groups, RelationWeights
+
+
+class RGAT(nn.Module):
+    """One head of additive attention, normalised across all of a node's edges."""
+
+    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.relations = RelationWeights(types, inputs, outputs)
+        self.query_and_key = nn.Parameter(nn.init.xavier_uniform_(torch.empty(outputs, 2)))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, nodes: Tensor, block: Block) -> Tensor:
+        source, target, kind = _listed_edges(block)
+        groups = Groups(kind, target, len(block.outputs))
+        if not len(source):
+            return self.bias.expand(len(block.outputs), -1)
+        source, target, kind = source[groups.order], target[groups.order], kind[groups.order]
+
+        # (x @ W) @ q equals x @ (W @ q), so an edge's score needs no vector of its own.
+        probes = torch.cat([matrix @ self.query_and_key for matrix in self.relations.of(groups)], 1)
+        node_scores = (nodes @ probes).flatten()
+        query = 2 * np.searchsorted(groups.types, kind)
+        width = probes.shape[1]
+        scores = functional.leaky_relu(
+            node_scores.index_select(0, on_device_of(nodes, block.outputs[target] * width + query))
+            + node_scores.index_select(0, on_device_of(nodes, source * width + query + 1)),
+            0.2,
+        )
+        attention = _softmax(scores, on_device_of(nodes, target), len(block.outputs))
+        return self.relations(nodes, source, attention, groups) + self.bias
+
+
+def _listed_edges(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Attention weighs every edge, so a clique must be written out, one batch at a time."""
+    if block.clique_type is None:
+        return block.source, block.target, block.type
+    source, target = select(offsets_of(np.bincount(block.sentence)), block.sentence[block.outputs])
+    others = source != block.outputs[target]
+    return (
+        np.concatenate([block.source, source[others]]),
+        np.concatenate([block.target, target[others]]),
+        np.concatenate([block.type, np.full(others.sum(), block.clique_type)]),
+    )
+
+
+def _softmax(scores: Tensor, target: Tensor, targets: int) -> Tensor:
+    zeros = scores.new_zeros(targets)
+    largest = zeros.scatter_reduce(0, target, scores.detach(), "amax", include_self=False)
+    exponentials = (scores - largest[target]).exp()
+    return exponentials / zeros.index_add(0, target, exponentials).index_select(0, target)

@@ -1,0 +1,26 @@
+"""Relational convolution (Schlichtkrull et al. 2018), equal to PyTorch Geometric's `RGCNConv`."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from worker.graphs.receptive_field import Block
+from worker.models.messages import on_device_of, terms_of
+from worker.models.relations import Groups, RelationWeights
+
+
+class RGCN(nn.Module):
+    """Averages each type's neighbours before it multiplies. The root weight is the self-loop's."""
+
+    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.relations = RelationWeights(types, inputs, outputs)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, nodes: Tensor, block: Block) -> Tensor:
+        terms = terms_of(block, nodes)
+        groups = Groups(terms.type, terms.target, len(block.outputs))
+        neighbours = np.add.reduceat(terms.edges[groups.order], groups.starts)
+        shares = terms.sign[groups.order] / np.repeat(np.maximum(neighbours, 1), groups.sizes)
+        weights = on_device_of(nodes, shares)
+        return self.relations(terms.table, terms.source[groups.order], weights, groups) + self.bias

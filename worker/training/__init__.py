@@ -1,0 +1,1 @@
+"""One training, from arrays to predictions."""
