@@ -1,7 +1,7 @@
-"""The graphs and layers that recli knows.
+"""The graphs, layers and queues that recli knows.
 
-Each name maps to the place of its code, so that a submitter can check a name without importing
-torch. A new graph or layer is one file in `worker/` and one line here.
+Each graph and layer maps to the place of its code, so that a submitter can check a name without
+importing torch. A new graph or layer is one file in `worker/` and one line here.
 """
 
 from shared.errors import unknown
@@ -15,6 +15,8 @@ GRAPHS = {
     "syn": "worker.graphs.syntax:syn",
     "highsyn": "worker.graphs.syntax:highsyn",
 }
+
+QUEUES = ("parse", "kg", "train")
 
 LAYERS = {
     "gcn": "worker.models.gcn:GCN",

@@ -16,6 +16,10 @@ class InputError(RecliError):
     exit_code = 2
 
 
+class Unavailable(InputError):
+    """A service is out of reach or out of space. That is no fault of the job that needed it."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest spelling."""
     names = list(known)

@@ -18,31 +18,34 @@ _PASSWORDS = (re.compile(r"://[^:/]*:(.+)@"), re.compile(r"(?i)password=([^&\s]+
 class Settings:
     home: Path
     cache: Path
-    artifacts: Path
-    database_url: str = field(repr=False)
+    artifacts: str | None  # a folder or an s3:// URL; None means a folder in `home`
+    database_url: str | None = field(repr=False)
     broker_url: str | None = field(repr=False)
     data_mirror: Path | None
     glove_path: Path | None
+    lease_seconds: float
+    checkpoint_seconds: float
 
     @classmethod
     def from_environment(cls) -> "Settings":
-        if "://" in os.environ.get("RECLI_ARTIFACTS", ""):
-            raise InputError("RECLI_ARTIFACTS is a URL. Set it to a folder that all workers see.")
-        home = _path("RECLI_HOME") or platformdirs.user_data_path("recli")
         return cls(
-            home=home,
+            home=_path("RECLI_HOME") or platformdirs.user_data_path("recli"),
             cache=_path("RECLI_CACHE") or platformdirs.user_cache_path("recli"),
-            artifacts=_path("RECLI_ARTIFACTS") or home / "artifacts",
-            database_url=os.environ.get("RECLI_DATABASE_URL") or "",
+            artifacts=os.environ.get("RECLI_ARTIFACTS") or None,
+            database_url=os.environ.get("RECLI_DATABASE_URL") or None,
             broker_url=os.environ.get("RECLI_BROKER_URL") or None,
             data_mirror=_path("RECLI_DATA_MIRROR"),
             glove_path=_path("RECLI_GLOVE_PATH"),
+            lease_seconds=_seconds("RECLI_LEASE_SECONDS", 30),
+            checkpoint_seconds=_seconds("RECLI_CHECKPOINT_SECONDS", 60),
         )
 
     def redact(self, text: str) -> str:
         """`text` without the passwords of the database and the broker."""
-        urls = (self.database_url, self.broker_url or "")
+        urls = (self.database_url or "", self.broker_url or "")
         found = {secret for url in urls for form in _PASSWORDS for secret in form.findall(url)}
+        # A parser cuts a password at an unescaped @, and then calls the rest a host in its errors.
+        found |= {part for secret in found for part in secret.split("@") if len(part) > 3}
         found |= {unquote(secret) for secret in found}
         for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, "***")
@@ -63,3 +66,10 @@ def make_folder(folder: Path, variable: str) -> Path:
 def _path(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None
+
+
+def _seconds(variable: str, default: float) -> float:
+    value = os.environ.get(variable) or str(default)
+    if not re.fullmatch(r"\d+(\.\d+)?", value) or not float(value):
+        raise InputError(f"{variable} is {value!r}. Set it to a number of seconds above 0.")
+    return float(value)

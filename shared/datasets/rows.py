@@ -111,7 +111,10 @@ def _records(
         re.match(r'"([^"]|"")*+"(?!\s*$)', field) for line in body for field in line.split("\t")
     )
     reader = csv.reader(
-        (line.rstrip(" \r\n") + "\n" if line.rstrip(" \r\n").endswith('"') else line for line in body),
+        (
+            line.rstrip(" \r\n") + "\n" if line.rstrip(" \r\n").endswith('"') else line
+            for line in body
+        ),
         delimiter=separator,
         quoting=csv.QUOTE_NONE if bare_quotes else csv.QUOTE_MINIMAL,
         skipinitialspace=True,

@@ -55,7 +55,9 @@ def _read_file(path: Path, file_split: str) -> list[Example]:
         try:
             split = _split(row, file_split) if has_splits else file_split
             default_id = f"{file_split or 'row'}-{position}"
-            example = Example(row.get("id", "").strip() or default_id, _sentence(row), _label(row), split)
+            example = Example(
+                row.get("id", "").strip() or default_id, _sentence(row), _label(row), split
+            )
             if (first := id_lines.setdefault((split, example.id), line)) != line:
                 raise InputError(f"the id {example.id!r} is also on line {first}. Change one.")
             spelling, first = spellings.setdefault(example.label.casefold(), (example.label, line))

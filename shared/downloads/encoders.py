@@ -9,11 +9,13 @@ from pathlib import Path
 
 from shared.errors import InputError
 from shared.hashing import content_key, file_digest
-from shared.settings import Settings, make_folder
+from shared.settings import Settings
 
 log = logging.getLogger("recli")
 
 _SMALL_FILES = (".json", ".txt", ".model")
+# Written after the last file, because the hub's cache does not know when a model is whole.
+_COMPLETE = ".complete"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ BERT = Encoder("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a
 
 
 def resolve_encoder(name: str, settings: Settings) -> Encoder:
-    if name == "bert":
+    if name.lower() == "bert":
         return BERT
     folder = Path(name).expanduser()
     if folder.is_dir():
@@ -83,7 +85,7 @@ def fetch_encoder(encoder: Encoder, settings: Settings) -> Path:
     with _hub_errors(encoder.source):
         for name in _needed(list_repo_files(encoder.source, revision=encoder.revision)):
             folder = _download(encoder, name, settings).parent
-    _receipt(encoder, settings).write_text(str(folder))
+    (folder / _COMPLETE).touch()
     return folder
 
 
@@ -108,17 +110,13 @@ def _download(encoder: Encoder, name: str, settings: Settings) -> Path:
     return Path(hf_hub_download(encoder.source, name, revision=encoder.revision, cache_dir=cache))
 
 
-def _receipt(encoder: Encoder, settings: Settings) -> Path:
-    """Written after the last file, because the hub's cache does not know when a model is whole."""
-    folder = make_folder(settings.cache / "encoders", "RECLI_CACHE")
-    return folder / content_key(encoder.source, encoder.revision)
-
-
 def _local_copy(encoder: Encoder, settings: Settings) -> Path | None:
-    receipt = _receipt(encoder, settings)
-    if receipt.exists() and Path(folder := receipt.read_text(), "config.json").exists():
-        return Path(folder)
-    return None
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(
+        encoder.source, _COMPLETE, _hub_cache(settings), encoder.revision
+    )
+    return Path(found).parent if isinstance(found, str) else None
 
 
 def _hub_cache(settings: Settings) -> Path | None:

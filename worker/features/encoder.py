@@ -44,7 +44,9 @@ class TransformerEncoder:
             folder, dtype=torch.float32, trust_remote_code=False
         )
         config = model.config
-        self._model = (model.get_encoder() if config.is_encoder_decoder else model).to(device).eval()
+        self._model = (
+            (model.get_encoder() if config.is_encoder_decoder else model).to(device).eval()
+        )
         if device.type == "cpu" and config.model_type in _ONEDNN_MODELS:
             use_onednn(self._model)
         self._layers, self._device, self._width = layers, device, config.hidden_size

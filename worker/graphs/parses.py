@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,16 +27,20 @@ class Parses:
             words=[word for part in parts for word in part.words],
             relations=[relation for part in parts for relation in part.relations],
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
-            heads=np.concatenate([np.where(p.heads == ROOT, ROOT, p.heads + s) for p, s in shifted]),
+            heads=np.concatenate(
+                [np.where(p.heads == ROOT, ROOT, p.heads + s) for p, s in shifted]
+            ),
             spans=np.concatenate([part.spans + shift for part, shift in shifted]),
         )
 
     def sentences(self) -> list[list[str]]:
-        bounds = self.offsets.tolist()
-        return [self.words[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+        return [self.words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def entity_tokens(self) -> np.ndarray:
         """The token that stands for each entity: its last among those with most dependents."""
         dependents = np.bincount(self.heads[self.heads != ROOT], minlength=len(self.words))
-        tokens = [end - 1 - dependents[start:end][::-1].argmax() for start, end in self.spans.reshape(-1, 2)]
+        tokens = [
+            end - 1 - dependents[start:end][::-1].argmax()
+            for start, end in self.spans.reshape(-1, 2)
+        ]
         return np.array(tokens, dtype=np.int64).reshape(-1, 2)

@@ -19,7 +19,9 @@ _SPARE_SPACE = re.compile(r"\s(?=\s|[.,;:!?]+(?:\s|$))")
 
 class SpacyParser:
     def __init__(self, model: Path) -> None:
-        self._pipeline = spacy.load(model, enable=["tok2vec", "parser"], exclude=["ner", "lemmatizer"])
+        self._pipeline = spacy.load(
+            model, enable=["tok2vec", "parser"], exclude=["ner", "lemmatizer"]
+        )
 
     def parse(self, sentences: Sequence[Sentence]) -> Parses:
         docs, spans = zip(*map(self._tokenise, sentences), strict=True)
@@ -50,7 +52,7 @@ class SpacyParser:
             self._pipeline.vocab,
             words=[text[start:end] for start, end, _ in pieces],
             spaces=[text.startswith(" ", end) for _, end, _ in pieces],
-            sent_starts=[True] + [False] * (len(pieces) - 1),
+            sent_starts=[number == 0 for number in range(len(pieces))],
         )
         for token, (_, _, norm) in zip(doc, pieces, strict=True):
             if norm is not None:

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,8 +32,7 @@ class TrainingData:
     dev: np.ndarray
 
 
-@dataclass(frozen=True)
-class Epoch:
+class Epoch(NamedTuple):
     number: int  # from 1
     train_loss: float
     dev_score: float
@@ -69,32 +69,65 @@ class Trainer:
         )
         self._steps = settings.epochs * math.ceil(len(data.train) / settings.batch_size)
         self._step = 0
+        self.epochs_done = 0
+        self.best_epoch: int | None = None
+        self._best_score = -math.inf
+        self._best_weights: dict[str, Tensor] = {}
 
-    def fit(
-        self, score_dev: Callable[[np.ndarray], float], go_on: Callable[[Epoch], bool]
-    ) -> Epoch:
-        """Train until the last epoch or until `go_on` says no, and return to the best epoch.
-
-        `score_dev` is given the class numbers predicted for the dev examples.
-        """
-        best, weights = None, self.model.state_dict()
-        best_weights = {name: torch.empty_like(weight) for name, weight in weights.items()}
-        for number in range(1, self._settings.epochs + 1):
+    def epochs(self, score_dev: Callable[[np.ndarray], float]) -> Iterator[Epoch]:
+        """Train the remaining epochs. `score_dev` is given the classes predicted for dev."""
+        while self.epochs_done < self._settings.epochs:
             started = time.perf_counter()
             loss = self._train_epoch()
             seconds = time.perf_counter() - started
+            self.epochs_done += 1
             if not math.isfinite(loss):
-                raise Diverged(f"The loss became {loss} in epoch {number}. Lower lr.")
-            epoch = Epoch(number, loss, score_dev(self.predict(self._data.dev).argmax(1)), seconds)
-            if best is None or epoch.dev_score >= best.dev_score:
-                best = epoch
-                for name, weight in weights.items():
-                    best_weights[name].copy_(weight)
-            if not go_on(epoch):
-                break
-        assert best is not None
-        self.model.load_state_dict(best_weights)
-        return best
+                raise Diverged(f"The loss became {loss} in epoch {self.epochs_done}. Lower lr.")
+            score = score_dev(self.predict(self._data.dev).argmax(1))
+            if score >= self._best_score:
+                self.best_epoch, self._best_score = self.epochs_done, score
+                self._best_weights.clear()
+                self._best_weights.update(
+                    (n, w.clone()) for n, w in self.model.state_dict().items()
+                )
+            yield Epoch(self.epochs_done, loss, score, seconds)
+
+    def return_to_best(self) -> None:
+        """End the training, with the weights of the epoch that was best on dev."""
+        self.model.load_state_dict(self._best_weights)
+        self._optimiser.state.clear()
+
+    def snapshot(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """Tensors and JSON from which `restore` goes on exactly as this trainer would."""
+        tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
+        tensors |= {f"best/{name}": weight for name, weight in self._best_weights.items()}
+        for number, state in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"adam/{number}/{name}": value for name, value in state.items()}
+        device = self._data.features.device
+        tensors["random/cpu"] = torch.get_rng_state()
+        if device.type == "cuda":
+            tensors["random/cuda"] = torch.cuda.get_rng_state(device)
+        counts = [self._step, self.epochs_done, self.best_epoch, self._best_score]
+        return tensors, {"counts": counts, "shuffle": self._random.bit_generator.state}
+
+    def restore(self, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> None:
+        def section(name: str) -> dict[str, Tensor]:
+            found = (key for key in arrays if key.startswith(f"{name}/"))
+            return {key.partition("/")[2]: torch.from_numpy(arrays[key]) for key in found}
+
+        self.model.load_state_dict(section("model"))
+        self._best_weights = section("best")
+        optimiser = self._optimiser.state_dict()
+        for key, value in section("adam").items():
+            number, name = key.split("/")
+            optimiser["state"].setdefault(int(number), {})[name] = value
+        self._optimiser.load_state_dict(optimiser)
+        random, device = section("random"), self._data.features.device
+        torch.set_rng_state(random["cpu"].clone())
+        if device.type == "cuda" and "cuda" in random:
+            torch.cuda.set_rng_state(random["cuda"].clone(), device)
+        self._step, self.epochs_done, self.best_epoch, self._best_score = meta["counts"]
+        self._random.bit_generator.state = meta["shuffle"]
 
     def step(self, positions: np.ndarray) -> Tensor:
         """One update on the train examples at `positions`. Returns their mean loss."""
@@ -121,7 +154,9 @@ class Trainer:
 
     def _train_epoch(self) -> float:
         order = self._random.permutation(len(self._data.train))
-        losses = (self.step(part) * len(part) for part in _batches(order, self._settings.batch_size))
+        losses = (
+            self.step(part) * len(part) for part in _batches(order, self._settings.batch_size)
+        )
         return float(sum(losses)) / len(order)
 
     def _logits(self, examples: np.ndarray) -> Tensor:

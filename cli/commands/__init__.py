@@ -1,0 +1,1 @@
+"""A command parses its flags, calls one function and prints."""

@@ -1,0 +1,43 @@
+"""`fetch` and `cache`."""
+
+import click
+
+from cli import output
+from shared.settings import Settings
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--dataset", "datasets", metavar="NAME", multiple=True, help="Such as semeval.")
+@click.option("--features", metavar="LIST", default="bert", help="As for submit-grid.")
+def fetch(datasets: tuple[str, ...], features: str) -> None:
+    """Download models and data into RECLI_CACHE, for machines with no internet."""
+    from orchestrator.prerequisites import fetch_ahead
+
+    settings = Settings.from_environment()
+    names = [name.strip() for name in features.split(",") if name.strip()]
+    fetched = fetch_ahead(datasets, names, settings)
+    output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")
+
+
+@click.group()
+def cache() -> None:
+    """See and free the disk space that recli uses."""
+
+
+@cache.command()
+def info() -> None:
+    """Show the artifacts, this machine's copies of them, and its downloads."""
+    from cli.formats import print_rows
+    from orchestrator.housekeeping import usage
+
+    rows = [[u.use, u.files, f"{u.size / 1e6:,.1f}", u.place] for u in usage(output.database())]
+    print_rows(["what", "files", "MB", "where"], rows)
+
+
+@cache.command()
+def prune() -> None:
+    """Delete the artifacts that no unfinished grid and no kept model needs."""
+    from orchestrator import housekeeping
+
+    freed = housekeeping.prune(output.database())
+    output.note(f"Deleted {output.count(freed.files, 'file')}, {freed.size / 1e6:,.1f} MB.")

@@ -1,0 +1,23 @@
+"""`doctor`."""
+
+import sys
+
+import click
+
+from cli import output
+from shared.settings import Settings
+
+
+@click.command()
+def doctor() -> None:
+    """Check the settings, services, models and devices of this machine."""
+    from worker.diagnosis import diagnose
+
+    healthy = True
+    for subject, passed, finding in diagnose(Settings.from_environment()):
+        verdict = click.style("ok  ", fg="green") if passed else click.style("FAIL", fg="red")
+        click.echo(
+            f"{verdict} {subject:<10} " + output.printable(finding).replace("\n", "\n" + " " * 16)
+        )
+        healthy &= passed
+    sys.exit(0 if healthy else 1)

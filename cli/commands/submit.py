@@ -1,0 +1,98 @@
+"""`submit-grid`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cli import output
+from shared.errors import InputError
+from shared.settings import Settings
+
+
+def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}.")
+        if pairs.setdefault(key, value) != value:
+            raise InputError(f"{flag} gives {key} twice. To compare values, use --vary {key}=A,B.")
+    return pairs
+
+
+@click.command()
+@click.option("--dataset", metavar="NAME|PATH", help="demo, semeval, or a CSV or JSON lines table.")
+@click.option(
+    "--graphs",
+    metavar="LIST",
+    multiple=True,
+    help="chain, fully, syn, highsyn, unions such as fully+syn, and the controls none and random.",
+)
+@click.option(
+    "--features",
+    metavar="LIST",
+    multiple=True,
+    help="bert, glove, a Hugging Face model or a folder.",
+)
+@click.option("--models", metavar="LIST", multiple=True, help="gnn.")
+@click.option("--kg", metavar="LIST", multiple=True, help="none.")
+@click.option(
+    "--trials", type=int, help="Trials for each cell; 0 trains the defaults. [8; demo: 4]"
+)
+@click.option("--seeds", type=int, help="Final runs for each cell. [3]")
+@click.option("--epochs", type=int, help="Short for --set epochs=N.")
+@click.option("--split-seed", type=int, help="Seed of any split that the data does not give. [0]")
+@click.option("--set", "fixed", metavar="KEY=VALUE", multiple=True, help="Fix a setting.")
+@click.option("--vary", metavar="KEY=A,B", multiple=True, help="Make a cell for each value.")
+@click.option("--preset", metavar="paper", help="The paper's best settings, with no search.")
+@click.option(
+    "--metric", metavar="NAME", help="The score to tune for and report, such as macro_f1."
+)
+@click.option("--negative-label", metavar="LABEL", help="The class that micro-F1 leaves out.")
+@click.option("--config", type=click.Path(path_type=Path), help="A TOML file; flags override it.")
+@click.option("--name", help="A name for the grid.")
+@click.option("--detach", is_flag=True, help="Queue the grid on the cluster and return.")
+@click.option("--dry-run", is_flag=True, help="Show cells, jobs and what is cached; queue nothing.")
+def submit_grid(
+    fixed: tuple[str, ...],
+    vary: tuple[str, ...],
+    config: Path | None,
+    detach: bool,
+    dry_run: bool,
+    **options: Any,
+) -> None:
+    """Search each cell's settings, train the best with several seeds, and print the table.
+
+    The same command resumes a grid that was stopped. Runs that an earlier grid has made are reused.
+    """
+    from cli.following import follow, require_cluster
+    from cli.plan_view import print_dry_run, print_summary
+    from orchestrator.plan import plan_grid
+    from orchestrator.submission import local_downloads, pending_jobs, submit
+    from shared.spec import build_spec
+
+    flags = {
+        name: ",".join(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, ())
+    }
+    flags["set"] = _pairs("--set", fixed)
+    flags["vary"] = {key: values.split(",") for key, values in _pairs("--vary", vary).items()}
+    spec, settings = build_spec(flags, config), Settings.from_environment()
+    if detach:
+        require_cluster(settings)
+    database = output.database()
+    plan = plan_grid(spec, settings)
+    pending = pending_jobs(database, plan)
+    if pending or dry_run:
+        print_summary(plan)
+    if dry_run:
+        print_dry_run(plan, pending, local_downloads(pending, settings))
+        return
+    grid = submit(database, plan, pending)
+    if detach:
+        click.echo(grid.name)
+        output.note(f"Queued. Follow it with `recli status {grid.name} --watch`.")
+    else:
+        follow(database, grid)

@@ -1,0 +1,73 @@
+"""`worker`."""
+
+import math
+
+import click
+
+from cli.output import start_logging
+from shared.catalog import QUEUES
+from shared.errors import InputError, unknown
+from shared.settings import Settings
+
+
+def _queues(given: str) -> list[str]:
+    names = list(dict.fromkeys(name.strip().lower() for name in given.split(",")))
+    for name in names:
+        if name not in QUEUES:
+            raise unknown("queue", name, QUEUES)
+    return names
+
+
+def _gpus(given: str | None) -> list[int] | None:
+    if given is None:
+        return None
+    numbers = [] if given.lower() == "none" else [part.strip() for part in given.split(",")]
+    if not all(map(str.isdecimal, numbers)):
+        raise InputError(f"--gpus takes numbers, as in 0,1, or none; not {given!r}.")
+    return list(dict.fromkeys(map(int, numbers)))
+
+
+_count = click.IntRange(min=1)
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--queues", default=",".join(QUEUES), metavar="LIST", help="The queues to serve.")
+@click.option("--gpus", metavar="0,1|none", envvar="RECLI_GPUS", help="[default: all it can see]")
+@click.option(
+    "--slots",
+    type=_count,
+    envvar="RECLI_SLOTS",
+    help="Jobs at once, spread over the GPUs.  [default: two a GPU, else one a core]",
+)
+@click.option(
+    "--threads",
+    type=_count,
+    envvar="RECLI_THREADS",
+    help="For each slot.  [default: cores / slots]",
+)
+@click.option(
+    "--exit-when-idle",
+    "idle_seconds",
+    type=click.FloatRange(min=0),
+    is_flag=False,
+    flag_value=20,
+    default=math.inf,
+    show_default=False,
+    metavar="[SECONDS]",
+    help="Exit after this long without work; 20 if no number is given.",
+)
+@click.option("--only-grid", type=int, hidden=True)
+def worker(
+    queues: str,
+    gpus: str | None,
+    slots: int | None,
+    threads: int | None,
+    idle_seconds: float,
+    only_grid: int | None,
+) -> None:
+    """Take jobs from a cluster's queues. SIGTERM or Ctrl-C hands the running ones back."""
+    from worker.app import WorkerOptions, serve
+
+    options = WorkerOptions(_queues(queues), _gpus(gpus), slots, threads, idle_seconds, only_grid)
+    start_logging(timestamps=True)
+    serve(Settings.from_environment(), options)

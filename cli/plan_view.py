@@ -1,0 +1,47 @@
+"""What a plan will do."""
+
+from collections import Counter
+
+import click
+
+from cli.formats import print_rows
+from cli.output import count, note, printable
+from orchestrator.plan import Plan, cell_name
+from orchestrator.preparation import PlannedJob
+from orchestrator.prerequisites import Download
+
+
+def print_summary(plan: Plan) -> None:
+    dataset, spec = plan.dataset, plan.spec
+    sizes = ", ".join(f"{dataset.sizes[split]:,} {split}" for split in ("train", "dev", "test"))
+    negative = f" (negative: {spec.negative_label})" if spec.negative_label else ""
+    note(f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}")
+    for warning in dataset.warnings():
+        note(f"Warning: {warning}", "yellow")
+    trials = max(sum(job.kind == "trial" for job in cell.jobs) for cell in plan.cells)
+    cells = count(len(plan.cells), "cell")
+    note(f"{cells}, each with {count(trials, 'trial')} and {count(spec.seeds, 'seed')}")
+
+
+def print_dry_run(plan: Plan, pending: list[PlannedJob], downloads: list[Download]) -> None:
+    to_run = {job.key for job in pending}
+    rows = [
+        [
+            cell_name(cell.graph, cell.features, cell.varied),
+            cell.recipe.fixed["epochs"],
+            *(sum(job.kind == kind for job in cell.jobs) for kind in ("trial", "final")),
+            sum(job.key not in to_run for job in cell.jobs),
+        ]
+        for cell in plan.cells
+    ]
+    print_rows(["cell", "epochs", "trials", "seeds", "cached"], rows)
+    click.echo()
+    planned, new = Counter(job.kind for job in plan.jobs), Counter(job.kind for job in pending)
+    rows = [[kind, total, total - new[kind], new[kind]] for kind, total in planned.items()]
+    print_rows(["jobs", "planned", "cached", "to run"], rows)
+    click.echo()
+    if space := plan.cells[0].recipe.space if plan.spec.trials else {}:
+        click.echo(f"Searched: {', '.join(space)}")
+    if missing := [download.name for download in downloads if not download.is_cached]:
+        click.echo(printable(f"To download: {', '.join(missing)}"))
+    click.echo("Nothing was queued.")

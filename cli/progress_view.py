@@ -1,0 +1,121 @@
+"""A grid's progress: live while it runs, and in full for `status`."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from cli.formats import print_rows
+from cli.output import count, note, printable
+from orchestrator.progress import Progress
+
+_STATES = ("waiting", "queued", "running", "done", "failed", "cancelled")
+_RUNNING_SHOWN = 8
+_PLAIN_LINE_SECONDS = 10
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def headline(progress: Progress) -> str:
+    counts = progress.counts
+    parts = [f"{counts['done']:,}/{counts.total():,} jobs done"]
+    parts += [f"{counts[s]:,} {s}" for s in ("running", "failed", "cancelled") if counts[s]]
+    if progress.seconds_left is not None:
+        parts.append(f"about {duration(progress.seconds_left)} left")
+    if progress.unserved:
+        parts.append(f"waiting for a worker on {', '.join(progress.unserved)}")
+    return ", ".join(parts)
+
+
+def running_lines(progress: Progress) -> list[str]:
+    lines = []
+    for job in progress.running[:_RUNNING_SHOWN]:
+        epochs = f" (epoch {job.epochs}/{job.params['epochs']})" if job.params else ""
+        lines.append(printable(f"  job {job.id}: {job.title}{epochs}"))
+    if (more := len(progress.running) - _RUNNING_SHOWN) > 0:
+        lines.append(f"  and {more} more")
+    return lines
+
+
+def error_lines(jobs: Sequence[Any]) -> list[str]:
+    lines = []
+    for job in jobs:
+        attempts = count(job.attempts, "attempt")
+        fate = f"failed after {attempts}" if job.state == "failed" else "is being tried again"
+        lines.append(printable(f"Job {job.id} ({job.title}) {fate}: {job.error}"))
+    if jobs:
+        lines.append(f"See `recli logs {jobs[0].id}`. `recli retry` runs failed jobs again.")
+    return lines
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[[Progress], None]]:
+    """Redraws itself in a terminal. In a file or a pipe, it writes a line now and then."""
+    if not sys.stderr.isatty():
+        written_at = -float("inf")
+
+        def write(progress: Progress) -> None:
+            nonlocal written_at
+            if time.monotonic() - written_at >= _PLAIN_LINE_SECONDS or progress.state != "running":
+                written_at = time.monotonic()
+                note(headline(progress))
+
+        yield write
+        return
+
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.text import Text
+
+    started = time.monotonic()
+    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
+
+        def draw(progress: Progress) -> None:
+            counts = progress.counts
+            first = f"{headline(progress)} ({duration(time.monotonic() - started)} so far)"
+            lines = Text("\n".join(["", first, *running_lines(progress)]))
+            bar = ProgressBar(counts.total(), counts["done"], width=60)
+            live.update(Group(bar, lines), refresh=True)
+
+        yield draw
+
+
+def print_status(progress: Progress, errors: Sequence[Any], is_cluster: bool) -> None:
+    click.echo(printable(f"{progress.name}: {progress.state}, {headline(progress)}\n"))
+    rows = [[queue, *(jobs[s] for s in _STATES)] for queue, jobs in progress.by_queue.items()]
+    print_rows(["queue", *_STATES], rows)
+    if progress.running:
+        click.echo("\n".join(["\nRunning:", *running_lines(progress)]))
+    if progress.workers:
+        click.echo()
+        rows = [
+            [
+                worker.name,
+                ",".join(worker.queues),
+                ", ".join(f"{n} x {device}" for device, n in Counter(worker.devices).items()),
+                worker.code
+                + ("" if worker.code == progress.code else f", not {progress.code}: takes no job"),
+            ]
+            for worker in progress.workers
+        ]
+        print_rows(["worker", "queues", "slots", "version"], rows)
+    if progress.unserved:
+        queues = ",".join(progress.unserved)
+        remedy = (
+            f"Start one with `recli worker --queues {queues}`."
+            if is_cluster
+            else "Run the same submit-grid command, or `recli retry`, to resume."
+        )
+        click.echo(f"\nJobs are queued on {queues}, and no worker takes them. {remedy}")
+    if errors:
+        click.echo("\n".join(["", *error_lines(errors)]))

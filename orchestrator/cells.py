@@ -1,0 +1,50 @@
+"""Keeps each cell's summary equal to its final runs."""
+
+from collections.abc import Iterable
+from statistics import fmean, stdev
+
+import sqlalchemy as sa
+
+from shared.store.tables import cell, grid_job, job, run
+
+
+def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[int]:
+    """Bring the cells up to date, and return the ids of their final runs."""
+    run_ids: set[int] = set()
+    for cell_id in cell_ids:
+        finals = connection.execute(
+            sa.select(run.c.id, run.c.dev_score, run.c.test_score)
+            .select_from(grid_job.join(job).join(run))
+            .where(grid_job.c.cell_id == cell_id, run.c.kind == "final", run.c.state == "complete")
+            .order_by(run.c.seed)
+        ).all()
+        if not finals:
+            continue
+        test = [final.test_score for final in finals]
+        connection.execute(
+            sa.update(cell)
+            .where(cell.c.id == cell_id)
+            .values(
+                seeds=len(finals),
+                dev_mean=fmean(final.dev_score for final in finals),
+                test_mean=fmean(test),
+                test_std=stdev(test) if len(test) > 1 else None,
+                best_run_id=max(finals, key=lambda final: final.dev_score).id,
+            )
+        )
+        run_ids.update(final.id for final in finals)
+    return run_ids
+
+
+def drop_beaten_weights(connection: sa.Connection, run_ids: set[int]) -> list[str]:
+    """Forget the weights of runs that are no cell's best, and return the artifacts to delete."""
+    beaten = connection.execute(
+        sa.select(run.c.id, run.c.weights).where(
+            run.c.id.in_(run_ids),
+            run.c.weights.is_not(None),
+            ~sa.exists().where(cell.c.best_run_id == run.c.id),
+        )
+    ).all()
+    ids = [row.id for row in beaten]
+    connection.execute(sa.update(run).where(run.c.id.in_(ids)).values(weights=None))
+    return [row.weights for row in beaten]

@@ -1,0 +1,97 @@
+"""A private Redis and a real Celery worker, for one grid and for as long as one command runs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.broker import Broker
+from orchestrator.embedded import tether
+from orchestrator.studies import update_studies
+from orchestrator.workers import forget_dead_neighbours
+from shared.downloads.conda import redis_server
+from shared.errors import RecliError, Unavailable
+from shared.settings import make_folder
+from shared.store.database import Database
+
+_MAX_RESTARTS = 3
+_START_SECONDS = 30
+_LONGEST_SOCKET_FOLDER = 60  # a socket's whole path must fit in about 100 bytes
+
+
+class Service:
+    def __init__(
+        self, command: list[str], log: Path, env: dict[str, str] | None = None, leftovers: str = ""
+    ) -> None:
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", tether.__file__, leftovers, *command],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=env,
+                start_new_session=True,  # Ctrl-C reaches only us, and we stop things in order
+            )
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.communicate()
+
+
+def start_redis(database: Database, log: Path) -> tuple[Service, str]:
+    """The server and its URL. It has no TCP port, and only this user can open its socket."""
+    program = redis_server(database.settings)
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
+    folder = tempfile.mkdtemp(prefix="recli-", dir=None if is_short else "/tmp")
+    socket = f"{folder}/redis.sock"
+    options = ["--port", "0", "--unixsocket", socket, "--dir", folder, "--save", ""]
+    service = Service([str(program), *options], log, leftovers=folder)
+    broker, deadline = Broker(f"unix://{socket}", database), time.monotonic() + _START_SECONDS
+    while service.is_running and time.monotonic() < deadline:
+        try:
+            broker.ping()
+            return service, f"unix://{socket}"
+        except Unavailable:
+            time.sleep(0.02)
+    service.stop()
+    raise RecliError(f"{program} did not start. Its output is in {log}.")
+
+
+@contextmanager
+def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[], None]]:
+    """Yields a function to call now and then, which restarts the services if one has died."""
+    log = make_folder(database.settings.home / "logs", "RECLI_HOME") / f"grid-{grid_id}.log"
+    services: list[Service] = []
+    starts = 0
+
+    def stop() -> None:
+        while services:  # the worker first: it hands its jobs back
+            services.pop().stop()
+
+    def keep_up() -> None:
+        nonlocal starts
+        if services and all(service.is_running for service in services):
+            return
+        stop()
+        if starts > _MAX_RESTARTS:
+            raise RecliError(f"The local worker keeps stopping. Its output is in {log}.")
+        starts += 1
+        forget_dead_neighbours(database)
+        redis, url = start_redis(database, log)
+        services.append(redis)
+        # -P keeps a user's own shared/ or worker.py in this folder from shadowing ours.
+        command = [sys.executable, "-P", "-m", "cli", "worker", "--only-grid", str(grid_id)]
+        services.append(Service(command, log, {**os.environ, "RECLI_BROKER_URL": url}))
+
+    try:
+        yield keep_up
+    finally:
+        stop()
+        update_studies(database)

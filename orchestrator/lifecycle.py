@@ -1,0 +1,60 @@
+"""Cancelling a grid, and bringing it back."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from orchestrator import states
+from orchestrator.leases import stop_runs
+from orchestrator.lookup import Grid
+from shared.errors import InputError
+from shared.store.database import Database, chunks, utc_now
+from shared.store.tables import grid, grid_job, job
+from shared.versions import CODE
+
+
+def retry_grid(database: Database, target: Grid) -> int:
+    """Give a grid's failed and cancelled jobs a fresh start, and return how many there were."""
+    if target.code != CODE:
+        raise InputError(
+            f"{target.name} was submitted with recli {target.code}, and this is {CODE}. "
+            "Run its submit-grid command again."
+        )
+    with database.exclusive() as connection:
+        return revive(connection, target.id)
+
+
+def cancel_grid(database: Database, target: Grid) -> int:
+    """Cancel the jobs that no other grid is waiting for, and return how many there were."""
+    other = grid_job.alias()
+    wanted_elsewhere = sa.exists().where(
+        other.c.job_id == grid_job.c.job_id, other.c.grid_id == grid.c.id, ~grid.c.cancelled
+    )
+    unfinished = _jobs_of(target.id).where(grid_job.c.state.in_(states.UNFINISHED))
+    with database.exclusive() as connection:
+        if connection.scalar(unfinished.limit(1)) is None:
+            return 0
+        connection.execute(sa.update(grid).where(grid.c.id == target.id).values(cancelled=True))
+        ids = connection.scalars(unfinished.where(~wanted_elsewhere)).all()
+        states.move(connection, ids, "cancelled", token=job.c.token + 1, finished_at=utc_now())
+        for part in chunks(ids):
+            stop_runs(connection, job.c.id.in_(part), "cancelled")
+    return len(ids)
+
+
+def _jobs_of(grid_id: int) -> sa.Select[Any]:
+    return sa.select(grid_job.c.job_id).where(grid_job.c.grid_id == grid_id)
+
+
+def revive(connection: sa.Connection, grid_id: int) -> int:
+    connection.execute(sa.update(grid).where(grid.c.id == grid_id).values(cancelled=False))
+    stopped = _jobs_of(grid_id).where(grid_job.c.state.in_(("failed", "cancelled")))
+    ids = connection.scalars(stopped).all()
+    fresh = {"failures": 0, "setbacks": 0, "not_before": 0, "error": None, "finished_at": None}
+    states.move(connection, ids, "waiting", **fresh)
+    waiting = _jobs_of(grid_id).where(grid_job.c.state == "waiting")
+    if connection.scalar(waiting.limit(1)) is not None:
+        pruned = _jobs_of(grid_id).join(job).where(job.c.pruned)
+        states.move(connection, connection.scalars(pruned).all(), "waiting", pruned=False)
+    states.queue_ready(connection, waiting)
+    return len(ids)

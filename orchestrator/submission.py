@@ -1,0 +1,41 @@
+"""Submitting a plan."""
+
+from orchestrator.grids import save_grid, stored_jobs
+from orchestrator.lookup import Grid
+from orchestrator.plan import Plan
+from orchestrator.preparation import PlannedJob
+from orchestrator.prerequisites import Download, downloads_for, redis_download, upload_for
+from shared.settings import Settings
+from shared.store.artifacts import ArtifactStore
+from shared.store.database import Database
+
+
+def pending_jobs(database: Database, plan: Plan) -> list[PlannedJob]:
+    with database.read() as connection:
+        stored = stored_jobs(connection, [job.key for job in plan.jobs])
+    done = {key for key, row in stored.items() if row.state == "done"}
+    if len(done) < len(plan.jobs):
+        done -= {key for key, row in stored.items() if row.pruned}
+    return [job for job in plan.jobs if job.key not in done]
+
+
+def local_downloads(pending: list[PlannedJob], settings: Settings) -> list[Download]:
+    if settings.broker_url or not pending:
+        return []
+    return [*downloads_for(pending, settings), redis_download(settings)]
+
+
+def submit(database: Database, plan: Plan, pending: list[PlannedJob]) -> Grid:
+    """Everything that can be checked or fetched is, before the first job is stored."""
+    settings = database.settings
+    if pending:
+        if settings.broker_url:
+            from orchestrator.broker import Broker
+
+            Broker(settings.broker_url, database).ping()
+        store = ArtifactStore(database)
+        store.check()
+        for download in local_downloads(pending, settings):
+            download.fetch()
+        upload_for(pending, settings, store)
+    return save_grid(database, plan)

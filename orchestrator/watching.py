@@ -1,0 +1,52 @@
+"""Seeing a grid through to its end."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from orchestrator.broker import Broker
+from orchestrator.embedded.services import embedded_services
+from orchestrator.progress import Progress, read_progress
+from orchestrator.reconciler import reconcile
+from shared.errors import Unavailable
+from shared.store.database import Database
+
+log = logging.getLogger("recli")
+
+_POLL_SECONDS = 0.5
+
+Show = Callable[[Progress], None]
+
+
+def run_grid(database: Database, grid_id: int, show: Show) -> Progress:
+    """Follow the cluster's work, or without a cluster do the work on this machine."""
+    if database.settings.broker_url:
+        return watch_cluster(database, grid_id, show)
+    with embedded_services(database, grid_id) as keep_up:
+        return _watch(database, grid_id, show, keep_up)
+
+
+def watch_cluster(database: Database, grid_id: int, show: Show) -> Progress:
+    """Follow work that other processes do, and reconcile if there is a broker to do it with."""
+    if url := database.settings.broker_url:
+        broker = Broker(url, database)
+        return _watch(database, grid_id, show, lambda: reconcile(database, broker))
+    return _watch(database, grid_id, show, lambda: None)
+
+
+def _watch(database: Database, grid_id: int, show: Show, keep_up: Callable[[], None]) -> Progress:
+    """Report progress until the grid ends. An outage is waited out."""
+    outage = False
+    while True:
+        try:
+            progress = read_progress(database, grid_id)
+            show(progress)
+            if progress.state != "running":
+                return progress
+            keep_up()
+            outage = False
+        except Unavailable as error:
+            if not outage:
+                log.warning("%s\nWaiting for it to come back.", error)
+            outage = True
+        time.sleep(_POLL_SECONDS)

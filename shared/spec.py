@@ -1,0 +1,151 @@
+"""The one description of a grid, whether it comes from flags or from a TOML file."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from shared.catalog import canonical_graph
+from shared.datasets.dataset import BUILT_IN
+from shared.datasets.text import read_text
+from shared.errors import InputError, unknown
+from shared.metrics import METRICS
+from shared.search_space import (
+    Dimension,
+    Value,
+    dimension,
+    setting_key,
+    setting_value,
+    setting_values,
+)
+
+T = TypeVar("T")
+
+_SECTIONS = ("set", "vary", "search")
+
+
+def _names(canonical: Callable[[str], str]) -> BeforeValidator:
+    """A list of names, or one string with commas, without repeats."""
+
+    def parse(given: object) -> list[str]:
+        items = given if isinstance(given, list) else str(given).split(",")
+        if names := [canonical(name) for item in items if (name := str(item).strip())]:
+            return list(dict.fromkeys(names))
+        raise ValueError("expected one or more names")
+
+    return BeforeValidator(parse)
+
+
+def _one_of(kind: str, *known: str) -> Callable[[str], str]:
+    def check(name: str) -> str:
+        if name.lower() not in known:
+            raise unknown(kind, name, known)
+        return name.lower()
+
+    return check
+
+
+def _feature(name: str) -> str:
+    return name.lower() if name.lower() in ("bert", "glove") else name
+
+
+def _section(check: Callable[[str, Any], T]) -> BeforeValidator:
+    def parse(given: object) -> dict[str, T]:
+        if not isinstance(given, dict):
+            raise ValueError("expected a table of settings")
+        return {setting_key(key): check(setting_key(key), value) for key, value in given.items()}
+
+    return BeforeValidator(parse)
+
+
+class GridSpec(BaseModel):
+    """`None` leaves a choice to the preset and the dataset."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    dataset: str = ""
+    graphs: Annotated[list[str] | None, _names(canonical_graph)] = None
+    features: Annotated[list[str] | None, _names(_feature)] = None
+    models: Annotated[list[str], _names(_one_of("model", "gnn"))] = ["gnn"]
+    kg: Annotated[list[str], _names(_one_of("knowledge graph", "none"))] = ["none"]
+    trials: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    seeds: Annotated[int, Field(ge=1, le=1000)] = 3
+    split_seed: Annotated[int, Field(ge=0)] = 0
+    preset: Literal["paper"] | None = None
+    metric: Annotated[str, AfterValidator(_one_of("metric", *METRICS))] | None = None
+    negative_label: str | None = None
+    name: Annotated[str, Field(pattern=r"^\w[\w .+-]{0,99}$")] | None = None
+    set: Annotated[dict[str, Value], _section(setting_value)] = {}
+    vary: Annotated[dict[str, list[Value]], _section(setting_values)] = {}
+    search: Annotated[dict[str, Dimension], _section(dimension)] = {}
+
+    @model_validator(mode="after")
+    def _each_setting_has_one_role(self) -> "GridSpec":
+        keys = [key for section in _SECTIONS for key in getattr(self, section)]
+        for key in keys:
+            if keys.count(key) > 1:
+                roles = " and ".join(name for name in _SECTIONS if key in getattr(self, name))
+                raise InputError(f"{key} is given under both {roles}. Keep one.")
+        return self
+
+
+def build_spec(flags: dict[str, Any], config: Path | None = None) -> GridSpec:
+    """Flags override the file. A setting that a flag names leaves all of the file's sections."""
+    spec = _validate(flags)
+    if config is not None:
+        merged = _read_config(config).model_dump(exclude_unset=True)
+        merged |= spec.model_dump(exclude_unset=True, exclude=set(_SECTIONS))
+        for section in _SECTIONS:
+            kept = merged.get(section, {}).items()
+            merged[section] = {k: v for k, v in kept if k not in spec.set | spec.vary}
+            merged[section] |= getattr(spec, section)
+        spec = _validate(merged)
+    if not spec.dataset:
+        raise InputError(f"Give --dataset: {', '.join(BUILT_IN)}, or the path of your own table.")
+    return spec
+
+
+def _read_config(path: Path) -> GridSpec:
+    text = read_text(path)
+    try:
+        given = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+        spec = _validate(given)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    def beside_file(name: str, built_in: Any) -> str:
+        local = path.parent / name
+        return str(local.absolute()) if name and name not in built_in and local.exists() else name
+
+    located: dict[str, Any] = {"dataset": beside_file(spec.dataset, BUILT_IN)}
+    if spec.features:
+        located["features"] = [beside_file(name, ("bert", "glove")) for name in spec.features]
+    return spec.model_copy(update=located)
+
+
+def _validate(given: dict[str, Any]) -> GridSpec:
+    given = dict(given)
+    for key in sorted(given.keys() - {*GridSpec.model_fields, "epochs"}):
+        raise unknown("key", key, [*GridSpec.model_fields, "epochs"])
+    if "epochs" in given and isinstance(fixed := given.get("set", {}), dict):
+        given["set"] = {**fixed, "epochs": given.pop("epochs")}
+    try:
+        return GridSpec.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key, reason = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+        if key == "name":
+            reason = "Use up to 100 letters, digits, spaces and . + - _"
+        raise InputError(f"{key} cannot be {given.get(key)!r}. {reason}.") from None

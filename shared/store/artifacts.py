@@ -1,0 +1,94 @@
+"""Immutable files, each with the hash of its contents in its name.
+
+SQL records which name is a job's output. So a worker that has lost its lease can upload what it
+likes and change nothing, and any copy can be checked against its own name.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from shared.errors import RecliError
+from shared.hashing import file_digest
+from shared.settings import make_folder
+from shared.store.backends import Folder, backend_at
+from shared.store.database import Database
+
+NAME = re.compile(r"[a-z0-9-]+-(?P<digest>[0-9a-f]{32})(\.[a-z0-9]+)?")
+
+
+class DamagedArtifact(RecliError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The artifact {name} is missing or damaged. Submit the grid again.")
+
+
+def artifact_name(label: str, path: Path, suffix: str) -> str:
+    return f"{label}-{file_digest(path)[:32]}{suffix}"
+
+
+class ArtifactStore:
+    def __init__(self, database: Database) -> None:
+        settings, own = database.settings, database.identity
+        private = Folder(settings.home / "artifacts" / own)
+        self.backend = backend_at(settings.artifacts, own) if settings.artifacts else private
+        # Mapped files must not change under a job, so only the private folder is read in place.
+        self.local = Folder(settings.cache / "artifacts" / own) if settings.artifacts else private
+        self.stamps = settings.cache / "verified" / own
+
+    def check(self) -> None:
+        """Fail now, and not in every job, if the store cannot be written."""
+        self.delete(self.put("probe", lambda path: path.write_text(path.name), keep_local=False))
+
+    def put(self, label: str, write: Callable[[Path], object], keep_local: bool = True) -> str:
+        """Publish what `write` puts at the path that it is given, and return the name."""
+        with self.local.scratch() as partial:
+            write(partial)
+            name = artifact_name(label, partial, ".safetensors")
+            if self.backend != self.local:
+                self.backend.upload(partial, name)
+            if keep_local or self.backend == self.local:
+                self.local.adopt(partial, name)
+        return name
+
+    def get(self, name: str) -> Path:
+        """A local file that has been checked against its name."""
+        path = self.local.path / name
+        # Slots that want the same file wait for one download.
+        with FileLock(make_folder(self.stamps, "RECLI_CACHE") / f"{name}.lock"):
+            if self._is_intact(path):
+                return path
+            if self.backend != self.local:
+                with self.local.scratch() as partial:
+                    try:
+                        self.backend.download(name, partial)
+                    except FileNotFoundError:
+                        raise DamagedArtifact(name) from None
+                    self.local.adopt(partial, name)
+                if self._is_intact(path):
+                    return path
+        raise DamagedArtifact(name)
+
+    def delete(self, name: str) -> None:
+        self.backend.delete(name)
+        self.delete_local(name)
+
+    def delete_local(self, name: str) -> None:
+        self.local.delete(name)
+        for bookkeeping in (name, f"{name}.lock"):
+            (self.stamps / bookkeeping).unlink(missing_ok=True)
+
+    def _is_intact(self, path: Path) -> bool:
+        """Hashes a file once, and again whenever it has been written to."""
+        if not path.exists():
+            return False
+        stat, stamp = path.stat(), self.stamps / path.name
+        state = f"{stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+        if stamp.exists() and stamp.read_text() == state:
+            return True
+        match = NAME.fullmatch(path.name)
+        if not match or not file_digest(path).startswith(match["digest"]):
+            return False
+        stamp.write_text(state)
+        return True

@@ -1,0 +1,57 @@
+"""Datasets in SQL, which is where workers read them: they do not see the submitter's disk."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from shared.datasets.example import Example, Sentence
+from shared.store.tables import example
+
+
+def save_examples(connection: sa.Connection, dataset_hash: str, examples: list[Example]) -> None:
+    stored = sa.select(sa.exists().where(example.c.dataset_hash == dataset_hash))
+    if connection.scalar(stored):
+        return
+    rows = [
+        {
+            "dataset_hash": dataset_hash,
+            "position": position,
+            "example_id": item.id,
+            "split": item.split,
+            "label": item.label,
+            "text": item.sentence.text,
+            "subject": item.sentence.mentions[0],
+            "object": item.sentence.mentions[1],
+            "subject_start": item.sentence.subject[0],
+            "object_start": item.sentence.object[0],
+        }
+        for position, item in enumerate(examples)
+    ]
+    connection.execute(sa.insert(example), rows)
+
+
+def load_sentences(
+    connection: sa.Connection, dataset_hash: str, start: int, stop: int
+) -> list[Sentence]:
+    rows = connection.execute(
+        sa.select(example)
+        .where(example.c.dataset_hash == dataset_hash, example.c.position.between(start, stop - 1))
+        .order_by(example.c.position)
+    )
+    return [
+        Sentence(
+            row.text,
+            (row.subject_start, row.subject_start + len(row.subject)),
+            (row.object_start, row.object_start + len(row.object)),
+        )
+        for row in rows
+    ]
+
+
+def load_labels(connection: sa.Connection, dataset_hash: str, split: str) -> Sequence[sa.Row]:
+    """The position, id and label of each example of a split."""
+    return connection.execute(
+        sa.select(example.c.position, example.c.example_id, example.c.label)
+        .where(example.c.dataset_hash == dataset_hash, example.c.split == split)
+        .order_by(example.c.position)
+    ).all()

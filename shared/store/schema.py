@@ -1,0 +1,104 @@
+"""Creating, checking and upgrading the schema."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from shared.errors import InputError
+from shared.settings import Settings
+from shared.store.database import Database
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+    from optuna.storages import RDBStorage
+
+# The newest migration, written out so that a command can check it without loading Alembic.
+REVISION = "0001"
+VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
+
+
+class SchemaMismatch(InputError):
+    pass
+
+
+def open_database(settings: Settings) -> Database:
+    """The database, created if it is empty, and refused if another version of recli wrote it."""
+    database = Database(settings)
+    with database.read() as connection:
+        found = _revision(connection)
+    if found is None:
+        upgrade(database)
+    else:
+        _compare(found)
+    return database
+
+
+def check_schema(connection: sa.Connection) -> None:
+    _compare(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar_one())
+
+
+def upgrade(database: Database) -> str | None:
+    """Bring the schema up to date, and return the revision that it had."""
+    from alembic import command
+
+    with _sqlite_lock(database):
+        if database.is_sqlite:
+            with database.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            # Optuna has a connection of its own, which our write transaction would block.
+            optuna_storage(database, create=True).engine.dispose()
+        with database.exclusive() as connection:
+            if not database.is_sqlite:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                optuna_storage(database, create=True).engine.dispose()
+            found = _revision(connection)
+            if found is not None and found > REVISION:
+                _compare(found)
+            command.upgrade(alembic_config(connection), "head")
+    return found
+
+
+def alembic_config(connection: sa.Connection) -> "Config":
+    from alembic.config import Config
+
+    import migrations
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", migrations.__path__[0].replace("%", "%%"))
+    return config
+
+
+def optuna_storage(database: Database, create: bool = False) -> "RDBStorage":
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    return optuna.storages.RDBStorage(
+        database.url.render_as_string(hide_password=False),
+        engine_kwargs=dict(database.engine_options),
+        skip_table_creation=not create,
+        skip_compatibility_check=not create,
+    )
+
+
+def _sqlite_lock(database: Database) -> AbstractContextManager[Any]:
+    from filelock import FileLock
+
+    if not database.is_sqlite:
+        return nullcontext()
+    with database.read():  # a path that cannot be opened gets the database's own message
+        return FileLock(f"{database.url.database}.lock")
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def _compare(found: str) -> None:
+    if found != REVISION:
+        remedy = "Run `recli db upgrade`." if found < REVISION else "Install a newer recli."
+        raise SchemaMismatch(
+            f"The database has schema {found}, and this recli needs {REVISION}. {remedy}"
+        )

@@ -1,0 +1,12 @@
+"""The versions that say whether two processes would compute the same thing."""
+
+from shared.hashing import content_key
+
+VERSION = "0.1.0"
+
+# Raise a stage's number whenever its output changes. Its artifacts, and everything computed from
+# them, then get new keys.
+STAGE_VERSIONS = {"parse": 1, "encode": 1, "graph": 1, "train": 1}
+
+# A worker takes only the jobs of grids that were submitted with the same code.
+CODE = f"{VERSION}+{content_key(STAGE_VERSIONS)[:6]}"

@@ -1,0 +1,60 @@
+"""Runs one job, in a process of its own."""
+
+import errno
+import logging
+import os
+import pkgutil
+import sys
+import traceback
+from pathlib import Path
+
+import torch
+from optuna.exceptions import StorageInternalError
+
+from orchestrator.leases import Ending, Lease, LeaseLost
+from shared.errors import RecliError, Unavailable
+from shared.settings import Settings
+from shared.store.artifacts import ArtifactStore
+from shared.store.database import OUTAGES, Database
+from worker.outcome import Outcome
+from worker.stages.context import InputLost, Job
+
+log = logging.getLogger("recli")
+
+
+def run(
+    stage: str, lease: Lease, settings: Settings, device: str, threads: int, output: Path
+) -> Outcome:
+    with output.open("ab") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    logging.basicConfig(format="%(asctime)s %(message)s", force=True)
+    logging.raiseExceptions = False
+    log.setLevel(logging.INFO)
+    log.info("%s, on %s with %d thread(s)", lease.title, device, threads)
+    try:
+        torch.set_num_threads(threads)
+        if device != "cpu":
+            torch.cuda.set_device(device)
+        database = Database(settings, keep_connections=False)
+        job = Job(lease, database, ArtifactStore(database), torch.device(device))
+        pkgutil.resolve_name(stage)(job)
+    except LeaseLost as error:
+        log.info("%s", error)
+    except Exception as error:
+        log.error("%s", error, exc_info=not isinstance(error, RecliError))
+        return _outcome_of(error)
+    return Outcome()
+
+
+def _outcome_of(error: Exception) -> Outcome:
+    if isinstance(error, InputLost):
+        return Outcome(Ending.SETBACK, str(error), rebuild=error.producer_key)
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    is_outage = is_full or isinstance(error, (Unavailable, StorageInternalError, *OUTAGES))
+    message = str(error)
+    if isinstance(error, torch.OutOfMemoryError):
+        message = "The GPU ran out of memory. Lower batch_size or hidden, or the worker's --slots."
+    elif not isinstance(error, RecliError):
+        message = "".join(traceback.format_exception_only(error)).strip()
+    return Outcome(Ending.SETBACK if is_outage else Ending.FAILURE, message[:2000])

@@ -1,0 +1,12 @@
+"""What a job's process tells its supervisor."""
+
+from dataclasses import dataclass
+
+from orchestrator.leases import Ending
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending | None = None  # None: the job is no longer ours, as when it is done
+    error: str | None = None
+    rebuild: str | None = None  # the key of a job whose artifact is lost

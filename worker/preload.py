@@ -1,0 +1,22 @@
+"""What the warm process imports, so that a job starts in milliseconds."""
+
+import gc
+
+import psycopg  # noqa: F401
+import torch
+import torch._dynamo  # optimisers import it on their first step
+import transformers.models.auto.modeling_auto
+import transformers.models.auto.tokenization_auto
+import transformers.models.bert.modeling_bert  # noqa: F401
+from sqlalchemy.dialects import postgresql, sqlite  # noqa: F401
+
+import worker.job_process
+import worker.stages.prepare
+import worker.stages.train  # noqa: F401
+
+# The collector would otherwise write to, and so copy, all of these objects in every job.
+gc.freeze()
+
+
+def count_gpus() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

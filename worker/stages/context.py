@@ -1,0 +1,88 @@
+"""What a stage is given: its job, and the means to read inputs and publish an output."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+
+from orchestrator import leases
+from shared.errors import RecliError
+from shared.settings import Settings
+from shared.store.artifacts import ArtifactStore, DamagedArtifact
+from shared.store.database import Database
+from shared.store.tables import job
+
+_JSON = "json"
+
+Arrays = Mapping[str, np.ndarray | torch.Tensor]
+
+
+class InputLost(RecliError):
+    def __init__(self, producer_key: str, title: str) -> None:
+        super().__init__(f"The artifact of '{title}' is missing or damaged, and is being rebuilt.")
+        self.producer_key = producer_key
+
+
+@dataclass(frozen=True)
+class Artifact:
+    arrays: dict[str, Any]  # memory-mapped NumPy arrays
+    meta: Any
+
+
+@dataclass(frozen=True)
+class Job:
+    """A stage ends by finishing its job, in the same transaction as its last write."""
+
+    lease: leases.Lease
+    database: Database
+    store: ArtifactStore
+    device: torch.device
+
+    @property
+    def settings(self) -> Settings:
+        return self.database.settings
+
+    def inputs(self, keys: Sequence[str]) -> list[Artifact]:
+        """The outputs of the jobs with these keys."""
+        with self.database.read() as connection:
+            rows = connection.execute(
+                sa.select(job.c.key, job.c.title, job.c.artifact).where(job.c.key.in_(keys))
+            )
+            producers = {row.key: row for row in rows}
+        artifacts = []
+        for producer in (producers[key] for key in keys):
+            try:
+                if producer.artifact is None:
+                    raise DamagedArtifact(producer.title)
+                artifacts.append(read_artifact(self.store.get(producer.artifact)))
+            except DamagedArtifact:
+                raise InputLost(producer.key, producer.title) from None
+        return artifacts
+
+    def save(self, label: str, arrays: Arrays, meta: Any, keep_local: bool = True) -> str:
+        return self.store.put(label, lambda path: write_artifact(path, arrays, meta), keep_local)
+
+    def publish(self, arrays: Arrays, meta: Any = None) -> None:
+        name = self.save(f"{self.lease.kind}-{self.lease.job_id}", arrays, meta)
+        leases.finish(self.database, self.lease, name)
+
+
+def write_artifact(path: Path, arrays: Arrays, meta: Any) -> None:
+    # The JSON is an array too, because safetensors limits the size of its header.
+    encoded = np.frombuffer(bytearray(json.dumps(meta).encode()), dtype=np.uint8)
+    tensors = {name: torch.as_tensor(array).contiguous() for name, array in arrays.items()}
+    path.write_bytes(save({**tensors, _JSON: torch.from_numpy(encoded)}))
+
+
+def read_artifact(path: Path) -> Artifact:
+    with safe_open(path, framework="pt") as file:
+        arrays = {name: file.get_tensor(name).numpy() for name in file.offset_keys()}
+    meta = json.loads(arrays.pop(_JSON).tobytes())
+    return Artifact(arrays, meta)

@@ -1,0 +1,48 @@
+"""A dataset's labels, and the scores of a model's predictions for them."""
+
+import numpy as np
+
+from orchestrator.recipe import Recipe
+from orchestrator.runs import SplitResult
+from shared.datasets.example import SPLITS
+from shared.metrics import Scores, score
+from shared.store.database import Database
+from shared.store.examples import load_labels
+
+
+class Evaluation:
+    def __init__(self, database: Database, recipe: Recipe) -> None:
+        with database.read() as connection:
+            self._rows = {s: load_labels(connection, recipe.dataset_hash, s) for s in SPLITS}
+        self._recipe = recipe
+        # A label that train lacks has no class, so its examples are always errors.
+        self.classes = sorted({row.label for row in self._rows["train"]})
+
+    def positions(self, split: str) -> np.ndarray:
+        return np.array([row.position for row in self._rows[split]])
+
+    def train_classes(self) -> np.ndarray:
+        number_of = {label: number for number, label in enumerate(self.classes)}
+        return np.array([number_of[row.label] for row in self._rows["train"]])
+
+    def dev_score(self, predicted: np.ndarray) -> float:
+        return self._scores("dev", predicted).overall[self._recipe.metric]
+
+    def result(self, split: str, probabilities: np.ndarray) -> SplitResult:
+        predicted = probabilities.argmax(1)
+        predictions = [
+            {
+                "example_id": row.example_id,
+                "gold": row.label,
+                "predicted": self.classes[number],
+                "confidence": confidence,
+            }
+            for row, number, confidence in zip(
+                self._rows[split], predicted, probabilities.max(1).tolist(), strict=True
+            )
+        ]
+        return SplitResult(self._scores(split, predicted), predictions)
+
+    def _scores(self, split: str, predicted: np.ndarray) -> Scores:
+        gold = [row.label for row in self._rows[split]]
+        return score(gold, [self.classes[n] for n in predicted], self._recipe.negative_label)
