@@ -1,4 +1,4 @@
-"""The same model in plain PyTorch Geometric: the reference for the tests and the benchmark's peer."""
+"""The same model in plain PyTorch Geometric: the tests' reference, and the benchmark's peer."""
 
 import numpy as np
 import torch

@@ -1,6 +1,6 @@
 """Measures the queue itself, on a PostgreSQL and a Redis of its own.
 
-    ./in-venv --dev python -m benchmarks.scheduling
+./in-venv --dev python -m benchmarks.scheduling
 """
 
 import os
@@ -32,7 +32,13 @@ from tests.support.servers import Postgres, Redis
 
 
 def submit(database: Database, cells: int, trials: int, seeds: int) -> Grid:
-    spec = {"dataset": "demo", "graphs": "syn", "features": "glove", "trials": trials, "seeds": seeds}
+    spec = {
+        "dataset": "demo",
+        "graphs": "syn",
+        "features": "glove",
+        "trials": trials,
+        "seeds": seeds,
+    }
     vary = {"hidden": list(range(1, cells + 1))}
     return save_grid(database, plan_grid(build_spec({**spec, "vary": vary}), database.settings))
 
@@ -81,7 +87,11 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
 @click.option("--rounds", default=6, help="Sleeping jobs for each slot; 0 skips that part.")
 @click.option("--jobs", "sizes", default=[2000, 20_000], multiple=True)
 def main(slots: int, rounds: int, sizes: list[int]) -> None:
-    with Postgres(durable=True) as postgres, Redis() as redis, tempfile.TemporaryDirectory() as home:
+    with (
+        Postgres(durable=True) as postgres,
+        Redis() as redis,
+        tempfile.TemporaryDirectory() as home,
+    ):
 
         def fresh_database() -> Database:
             os.environ.pop("RECLI_GLOVE_PATH", None)
@@ -92,7 +102,9 @@ def main(slots: int, rounds: int, sizes: list[int]) -> None:
 
         if rounds:
             share = busy_share(fresh_database(), slots, rounds)
-            click.echo(f"{slots} slots, {slots * rounds} jobs of {sleeper.SECONDS} s: {share:.1%} busy")
+            click.echo(
+                f"{slots} slots, {slots * rounds} jobs of {sleeper.SECONDS} s: {share:.1%} busy"
+            )
         rows = [cost_per_job(fresh_database(), redis, size) for size in sizes]
         print_rows(["jobs", "s to plan and store", "ms a job", "of which status"], rows)
 

@@ -24,5 +24,7 @@ def sleep(job: "Job") -> None:
 
 
 if __name__ == "__main__":
-    stages = dict.fromkeys(STAGES, "benchmarks.sleeper:skip") | {"final": "benchmarks.sleeper:sleep"}
+    stages = dict.fromkeys(STAGES, "benchmarks.sleeper:skip") | {
+        "final": "benchmarks.sleeper:sleep"
+    }
     serve(Settings.from_environment(), WorkerOptions(slots=int(sys.argv[1]), gpus=[]), stages)

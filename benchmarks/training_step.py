@@ -101,7 +101,10 @@ def main(dataset: str, threads: int, peer_steps: int) -> None:
     for name in ("syn", "fully+syn"):
         graph, entities = build_graph(name, parses), parses.entity_tokens()
         data = TrainingData(features, graph, parses.offsets, entities, every, labels, every)
-        ours, peer = time_ours(data, settings, batches), time_pyg(data, settings, batches, peer_steps)
+        ours, peer = (
+            time_ours(data, settings, batches),
+            time_pyg(data, settings, batches, peer_steps),
+        )
         rows.append([name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}"])
     versions = f"torch {torch.__version__}, PyG {torch_geometric.__version__}"
     click.echo(f"{versions}, {device}, {threads} thread(s), batch {size}, hidden {settings.hidden}")

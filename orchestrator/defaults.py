@@ -50,7 +50,7 @@ _TUNED: Params = {**_PAPER, "dropout": 0.3, "schedule": "linear", "weight_decay"
 # By preset, and by whether the features are GloVe. The paper gives no epochs; those are ours.
 _SETTINGS: dict[tuple[str | None, bool], Params] = {
     (None, False): {**_TUNED, "hidden": 240, "lr": 1e-3, "epochs": 10, "encoder_layers": "upper"},
-    (None, True): {**_TUNED, "hidden": 120, "lr": 6e-3, "epochs": 25},
+    (None, True): {**_TUNED, "hidden": 120, "lr": 6e-3, "dropout": 0.2, "epochs": 25},
     ("paper", False): {**_PAPER, "hidden": 240, "epochs": 12, "encoder_layers": "last"},
     ("paper", True): {**_PAPER, "hidden": 120, "epochs": 50},
 }
@@ -66,10 +66,10 @@ def default_settings(preset: str | None, features: str, train_size: int) -> Para
 
 
 def starting_points(settings: Params) -> list[Params]:
-    """A study's first trials: the defaults, and the changes that most often beat them."""
+    """A study's first trials: the defaults, a more cautious variant, and each other layer."""
     return [
         settings,
-        {**settings, "lr": float(settings["lr"]) / 2, "batch_size": 32, "dropout": 0.2},
-        {**settings, "layer": "rgat"},
+        {**settings, "lr": float(settings["lr"]) / 2, "dropout": 0.4},
         {**settings, "layer": "gcn"},
+        {**settings, "layer": "rgat"},
     ]

@@ -51,7 +51,13 @@ class Plan:
 def plan_grid(spec: GridSpec, settings: Settings) -> Plan:
     dataset = load_dataset(spec.dataset, spec.split_seed, settings)
     spec = _with_defaults(spec, dataset)
-    axes: list[list[Any]] = [spec.models, spec.graphs or [], spec.features or [], spec.kg, *spec.vary.values()]
+    axes: list[list[Any]] = [
+        spec.models,
+        spec.graphs or [],
+        spec.features or [],
+        spec.kg,
+        *spec.vary.values(),
+    ]
     if (size := math.prod(map(len, axes)) * ((spec.trials or 0) + spec.seeds)) > MAX_JOBS:
         raise InputError(
             f"This grid has {size:,} training jobs, and the limit is {MAX_JOBS:,}. "

@@ -43,11 +43,11 @@ def run(
         log.info("%s", error)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, RecliError))
-        return _outcome_of(error)
+        return outcome_of(error)
     return Outcome()
 
 
-def _outcome_of(error: Exception) -> Outcome:
+def outcome_of(error: Exception) -> Outcome:
     if isinstance(error, InputLost):
         return Outcome(Ending.SETBACK, str(error), rebuild=error.producer_key)
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

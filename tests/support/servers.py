@@ -134,7 +134,12 @@ class Postgres(Server):
             "ssl_cert_file": self.certificate,
             "ssl_key_file": self._key,
         }
-        return [self._programs / "postgres", "-D", "data", *(f"--{k}={v}" for k, v in options.items())]
+        return [
+            self._programs / "postgres",
+            "-D",
+            "data",
+            *(f"--{k}={v}" for k, v in options.items()),
+        ]
 
     def url(self, name):
         return f"postgresql://recli:{self.password}@{self.host}:{self.port}/{name}"
@@ -164,7 +169,10 @@ class Redis(Server):
             self.tls_url = f"rediss://:{self.password}@localhost:{port}/0"
 
     def command(self):
-        return [self._program, *(part for k, v in self._options.items() for part in (f"--{k}", str(v)))]
+        return [
+            self._program,
+            *(part for k, v in self._options.items() for part in (f"--{k}", str(v))),
+        ]
 
     def client(self):
         return redis.Redis.from_url(self.url)
@@ -196,7 +204,11 @@ class S3(Server):
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
 
     def command(self):
-        ports = {f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")}
+        ports = {
+            f"{part}.port{kind}": free_port()
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        }
         options = {
             **ports,
             "dir": self.folder,
@@ -206,6 +218,10 @@ class S3(Server):
             "s3.config": self.folder / "s3.json",
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 64,
+            "master.telemetry": "false",
+            "s3.port.iceberg": 0,
+            "s3.localSocket": self.folder / "s3.sock",
+            "filer.localSocket": self.folder / "filer.sock",
         }
         return [self._program, "server", "-s3", *(f"-{k}={v}" for k, v in options.items())]
 

@@ -1,6 +1,7 @@
 """The model `gnn`: two graph layers, then a linear classifier on the two entities."""
 
 import pkgutil
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,13 @@ from worker.models.messages import on_device_of
 
 class GraphClassifier(nn.Module):
     def __init__(
-        self, layer: str, types: int, inputs: int, hidden: int, labels: int, dropout: float
+        self,
+        layer: str,
+        types: Sequence[str],
+        inputs: int,
+        hidden: int,
+        labels: int,
+        dropout: float,
     ) -> None:
         super().__init__()
         make_layer = pkgutil.resolve_name(LAYERS[layer])

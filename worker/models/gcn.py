@@ -1,5 +1,7 @@
 """Graph convolution (Kipf and Welling 2017), equal to PyTorch Geometric's `GCNConv`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,7 @@ from worker.models.messages import on_device_of, sum_rows, terms_of
 class GCN(nn.Module):
     """Ignores edge types."""
 
-    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+    def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, outputs)))
         self.bias = nn.Parameter(torch.zeros(outputs))

@@ -1,12 +1,17 @@
 """One weight matrix for each edge type, applied once to each (node, type) pair."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from worker.graphs.graph import SELF_LOOP
 from worker.models.messages import on_device_of, sum_rows
+
+# Rare edge types get few updates, so what they start with stays in the model as noise.
+_NEIGHBOUR_GAIN = 0.1
 
 
 class Groups:
@@ -26,11 +31,12 @@ class Groups:
 class RelationWeights(nn.Module):
     """Each matrix is its own parameter, so that the optimiser skips the types a batch lacks."""
 
-    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+    def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
         super().__init__()
         self.width = outputs
+        gains = [1 if name == SELF_LOOP else _NEIGHBOUR_GAIN for name in types]
         self.matrices = nn.ParameterList(
-            nn.init.xavier_uniform_(torch.empty(inputs, outputs)) for _ in range(types)
+            nn.init.xavier_uniform_(torch.empty(inputs, outputs), gain) for gain in gains
         )
 
     def of(self, groups: Groups) -> list[Tensor]:

@@ -1,5 +1,7 @@
 """Relational attention (Busbridge et al. 2019), equal to PyTorch Geometric's default `RGATConv`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -14,7 +16,7 @@ from worker.models.relations import Groups, RelationWeights
 class RGAT(nn.Module):
     """One head of additive attention, normalised across all of a node's edges."""
 
-    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+    def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
         super().__init__()
         self.relations = RelationWeights(types, inputs, outputs)
         self.query_and_key = nn.Parameter(nn.init.xavier_uniform_(torch.empty(outputs, 2)))

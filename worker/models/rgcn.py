@@ -1,5 +1,7 @@
 """Relational convolution (Schlichtkrull et al. 2018), equal to PyTorch Geometric's `RGCNConv`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,7 @@ from worker.models.relations import Groups, RelationWeights
 class RGCN(nn.Module):
     """Averages each type's neighbours before it multiplies. The root weight is the self-loop's."""
 
-    def __init__(self, types: int, inputs: int, outputs: int) -> None:
+    def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
         super().__init__()
         self.relations = RelationWeights(types, inputs, outputs)
         self.bias = nn.Parameter(torch.zeros(outputs))

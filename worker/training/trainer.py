@@ -58,7 +58,7 @@ class Trainer:
         self._fields = ReceptiveFields(graph, data.offsets, data.entities)
         self.model = GraphClassifier(
             settings.layer,
-            len(graph.types),
+            graph.types,
             data.features.width,
             settings.hidden,
             int(data.train_labels.max()) + 1,

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shared.datasets.example import Sentence
+from shared.downloads.conda import spacy_model
+from shared.settings import Settings
+from worker.graphs.parses import ROOT
+from worker.parsing.spacy_parser import SpacyParser
+
+
+@pytest.fixture(scope="module")
+def parse():
+    parser = SpacyParser(spacy_model(Settings.from_environment()))
+    return lambda marked: parser.parse([Sentence.from_marked(marked)])
+
+
+def mentions(parsed):
+    return [parsed.words[start:end] for start, end in parsed.spans[0]]
+
+
+def test_the_verb_heads_both_names(parse):
+    parsed = parse("<e1>Ann</e1> founded <e2>Acme</e2>")
+    assert (parsed.heads.tolist(), parsed.relations) == ([1, ROOT, 1], ["nsubj", "ROOT", "dobj"])
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "<e1>Ada</e1> was born in <e2>Paris</e2>, plan B.\n",
+        "<e1>Ada</e1> was born in <e2>Paris</e2> , plan B .",
+        " <e1> Ada </e1>\twas \u00a0born in<e2> Paris</e2>, plan B.",
+    ],
+)
+def test_spacing_changes_nothing(parse, variant):
+    clean, other = parse("<e1>Ada</e1> was born in <e2>Paris</e2>, plan B."), parse(variant)
+    assert (other.words, other.relations) == (clean.words, clean.relations)
+    assert (other.heads == clean.heads).all() and (other.spans == clean.spans).all()
+
+
+def test_a_token_is_split_at_a_marker(parse):
+    parsed = parse("The <e2>engine</e2>s are <e1>oil</e1>-based")
+    assert parsed.words == ["The", "engine", "s", "are", "oil", "-", "based"]
+    assert mentions(parsed) == [["oil"], ["engine"]]
+
+
+def test_two_sentences_get_one_tree(parse):
+    parsed = parse("<e1>Ada</e1> went home. It rained all day. She missed <e2>Paris</e2>.")
+    assert parsed.heads.tolist().count(ROOT) == 1
+
+
+text = st.text("ab'. ,-\n\u200bé😀", max_size=8)
+
+
+@given(text, text.filter(str.strip), text, text.filter(str.strip), text)
+def test_the_spans_hold_exactly_the_marked_characters(parse, a, subject, b, object, c):
+    parsed = parse(f"{a}<e1>{subject}</e1>{b}<e2>{object}</e2>{c}")
+    assert ["".join(words) for words in mentions(parsed)] == [
+        "".join(m.split()) for m in (subject, object)
+    ]
+    assert "".join(parsed.words) == "".join((a + subject + b + object + c).split())
