@@ -47,14 +47,21 @@ def live_workers(connection: sa.Connection) -> Sequence[sa.Row[Any]]:
 
 def forget_dead_neighbours(database: Database) -> None:
     """End the leases of this machine's dead workers now, so that a killed grid resumes at once."""
-    import psutil
-
     with database.exclusive() as connection:
         local = connection.execute(sa.select(worker).where(worker.c.host == socket.gethostname()))
-        dead = [row.name for row in local if not psutil.pid_exists(row.pid)]
+        dead = [row.name for row in local if _is_dead(row.pid)]
         held = sa.update(job).where(job.c.state == "running", job.c.worker.in_(dead))
         connection.execute(held.values(lease_until=0))
         connection.execute(sa.delete(worker).where(worker.c.name.in_(dead)))
+
+
+def _is_dead(pid: int) -> bool:
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 def save_log(database: Database, lease: Lease, worker_name: str, text: str) -> None:
