@@ -43,6 +43,7 @@ class Broker:
             task_ignore_result=True,
             # Leases do the retrying. With late acks, Redis would redeliver every long job.
             task_acks_late=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # spares acknowledged jobs
             task_publish_retry=False,
             worker_disable_prefetch=True,
             worker_enable_remote_control=False,

@@ -17,10 +17,13 @@ _SPLIT_NAMES = {
 _SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json")
 _PROBLEMS_SHOWN = 10
 
+Spellings = dict[str, tuple[str, str]]  # by label in lower case: its first spelling, and where
+
 
 def read_table(path: Path) -> list[Example]:
     files = _split_files(path) if path.is_dir() else {"": path}
-    return [example for split, file in files.items() for example in _read_file(file, split)]
+    spellings: Spellings = {}
+    return [item for split, file in files.items() for item in _read_file(file, split, spellings)]
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
@@ -42,7 +45,7 @@ def _split_files(folder: Path) -> dict[str, Path]:
     return {split: found[split] for split in SPLITS if split in found}
 
 
-def _read_file(path: Path, file_split: str) -> list[Example]:
+def _read_file(path: Path, file_split: str, spellings: Spellings) -> list[Example]:
     rows = list(read_rows(path))
     if not rows:
         raise InputError(f"{path} has a header and no rows. Add examples.")
@@ -50,7 +53,6 @@ def _read_file(path: Path, file_split: str) -> list[Example]:
     examples: list[Example] = []
     problems: list[str] = []
     id_lines: dict[tuple[str, str], int] = {}
-    spellings: dict[str, tuple[str, int]] = {}
     for position, (line, row) in enumerate(rows, 1):
         try:
             split = _split(row, file_split) if has_splits else file_split
@@ -60,10 +62,11 @@ def _read_file(path: Path, file_split: str) -> list[Example]:
             )
             if (first := id_lines.setdefault((split, example.id), line)) != line:
                 raise InputError(f"the id {example.id!r} is also on line {first}. Change one.")
-            spelling, first = spellings.setdefault(example.label.casefold(), (example.label, line))
+            here = example.label, f"line {line} of {path.name}"
+            spelling, where = spellings.setdefault(example.label.casefold(), here)
             if spelling != example.label:
                 raise InputError(
-                    f"the label {example.label!r} is written {spelling!r} on line {first}. "
+                    f"the label {example.label!r} is written {spelling!r} on {where}. "
                     "Spell them alike, or give them names that differ by more than letter case."
                 )
             examples.append(example)

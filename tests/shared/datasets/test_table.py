@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from shared.datasets.example import Sentence
 from shared.datasets.table import read_table
+from shared.datasets.text import read_text
 from shared.errors import InputError
 
 ROWS = [
@@ -141,3 +142,10 @@ mentions = words.filter(str.strip)
 def test_the_marked_text_is_the_mention(before, first, between, second, after):
     sentence = Sentence.from_marked(f"{before}<e2>{first}</e2>{between}<e1>{second}</e1>{after}")
     assert sentence.mentions == (second.strip(), first.strip())
+
+
+@given(st.text("ab ,\n°éЖ→ß\u200b中😀"))
+def test_valid_utf_8_is_never_taken_for_anything_else(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "text.csv"
+    path.write_bytes(text.encode())
+    assert read_text(path) == text

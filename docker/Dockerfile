@@ -1,0 +1,25 @@
+# Build from the repository's root:
+#   docker build -f docker/Dockerfile --target cpu  -t recli:cpu  .
+#   docker build -f docker/Dockerfile --target cuda -t recli:cuda .
+
+FROM mambaorg/micromamba:2 AS base
+USER root
+RUN useradd --create-home --uid 10001 recli && install -d -o recli /data /cache
+ENV PATH=/opt/conda/bin:$PATH RECLI_HOME=/data RECLI_CACHE=/cache
+WORKDIR /data
+ENTRYPOINT ["recli"]
+CMD ["worker"]
+
+# PyPI's torch for Linux brings gigabytes of CUDA libraries, so this one comes from conda-forge.
+FROM base AS cpu
+RUN micromamba install -y -n base -c conda-forge python=3.11 pip pytorch-cpu=2.13.0 \
+    && micromamba clean -y --all
+RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt /source
+USER 10001
+
+# The host needs only NVIDIA's driver and container toolkit.
+FROM base AS cuda
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+RUN micromamba install -y -n base -c conda-forge python=3.11 pip && micromamba clean -y --all
+RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt /source
+USER 10001
