@@ -1,5 +1,6 @@
 """The `recli` command. Commands import what they need when they run, so that it starts at once."""
 
+import io
 import os
 import sys
 from typing import Any
@@ -44,5 +45,7 @@ for _command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a batch job's locale is often plain ASCII
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     recli(prog_name="recli")

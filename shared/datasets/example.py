@@ -1,7 +1,9 @@
 """Examples, and the entity markers that they are written with."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from shared.errors import InputError
 
@@ -23,22 +25,25 @@ class Sentence:
 
     @classmethod
     def from_spans(cls, text: str, subject: Span, object: Span) -> "Sentence":
-        """Check the sentence, and trim white space from it and from its spans."""
+        """Check the sentence, compose its accents, and trim white space from it and its spans."""
         if len(text) > MAX_SENTENCE_CHARACTERS:
             raise InputError(
                 f"the text has {len(text):,} characters, and the limit is "
                 f"{MAX_SENTENCE_CHARACTERS:,}. Keep only the sentences around the two entities."
             )
-        indent = len(text) - len(text.lstrip())
-
-        def trim(span: Span, role: str) -> Span:
-            mention = text[slice(*span)]
+        bounds = []
+        for role, (start, end) in (("subject", subject), ("object", object)):
+            mention = text[start:end]
             if not mention.strip():
                 raise InputError(f"the {role} is empty. Mark at least one character.")
-            start = span[0] + len(mention) - len(mention.lstrip()) - indent
-            return start, start + len(mention.strip())
-
-        return cls(text.strip(), trim(subject, "subject"), trim(object, "object"))
+            start += len(mention) - len(mention.lstrip())
+            bounds += [start, start + len(mention.strip())]
+        # Piece by piece, so that no two characters merge across an entity's boundary.
+        cuts = sorted({len(text) - len(text.lstrip()), *bounds, len(text.rstrip())})
+        pieces = [unicodedata.normalize("NFC", text[start:end]) for start, end in pairwise(cuts)]
+        moved = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+        a, b, c, d = (moved[bound] for bound in bounds)
+        return cls("".join(pieces), (a, b), (c, d))
 
     @classmethod
     def from_marked(cls, marked: str) -> "Sentence":

@@ -1,6 +1,7 @@
 """A user's own table: one file, or a folder with a file for each split."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def _read_file(path: Path, file_split: str, spellings: Spellings) -> list[Exampl
 
 def _label(row: dict[str, str]) -> str:
     if label := " ".join(row.get("label", "").split()):
-        return label
+        return unicodedata.normalize("NFC", label)
     raise InputError("the label is missing. Give one, such as no_relation, or remove the row.")
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -48,6 +49,7 @@ VARIANTS = {
     "bom": delimited().encode("utf-8-sig"),
     "utf-16": delimited(delimiter="\t").encode("utf-16"),
     "windows-1252": delimited().encode("cp1252"),
+    "decomposed accents": normalize("NFD", delimited()),
     "semicolons": delimited(delimiter=";"),
     "crlf": delimited(lineterminator="\r\n"),
     "cr": delimited(lineterminator="\r"),
@@ -141,7 +143,7 @@ mentions = words.filter(str.strip)
 @given(words, mentions, words, mentions, words)
 def test_the_marked_text_is_the_mention(before, first, between, second, after):
     sentence = Sentence.from_marked(f"{before}<e2>{first}</e2>{between}<e1>{second}</e1>{after}")
-    assert sentence.mentions == (second.strip(), first.strip())
+    assert sentence.mentions == tuple(normalize("NFC", m.strip()) for m in (second, first))
 
 
 @given(st.text("ab ,\n°éЖ→ß\u200b中😀"))
