@@ -38,6 +38,10 @@ def save_grid(database: Database, plan: Plan) -> Grid:
                 "name; the runs that both grids have in common are not trained again."
             )
         grid_id = found.id if found else _insert(connection, plan, key)
+        for planned in plan.preparation:
+            if "encoder" in planned.payload:  # a model's folder can move and keep its key
+                same_job = sa.update(job).where(job.c.key == planned.key)
+                connection.execute(same_job.values(payload=planned.payload))
         revive(connection, grid_id)
         resubmitted = sa.update(grid).values(code=CODE, submitted_at=utc_now())
         return connection.execute(resubmitted.where(grid.c.id == grid_id).returning(grid)).one()

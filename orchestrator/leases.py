@@ -41,6 +41,7 @@ class Lease:
     kind: str
     title: str
     payload: dict[str, Any]
+    is_last_try: bool  # one more failure would fail the job
 
 
 def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease | None:
@@ -63,7 +64,8 @@ def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease
             started_at=utc_now(),
             finished_at=None,
         )
-    return Lease(job_id, row.token + 1, row.kind, row.title, row.payload)
+    is_last_try = row.failures + 1 >= MAX_FAILURES
+    return Lease(job_id, row.token + 1, row.kind, row.title, row.payload, is_last_try)
 
 
 def renew(database: Database, lease: Lease, seconds: float) -> bool:

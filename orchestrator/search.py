@@ -125,7 +125,10 @@ def best_params(database: Database, recipe: Recipe, trials: int) -> Params:
             .order_by(run.c.dev_score.desc(), run.c.trial_index)
         )
     if params is None:
-        raise RecliError("Every trial of this cell diverged. Submit it with a lower lr.")
+        raise RecliError(
+            "No trial of this cell finished: each diverged or ran out of GPU memory. "
+            "Submit it with a lower lr, batch_size or hidden."
+        )
     return params
 
 

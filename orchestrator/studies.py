@@ -43,7 +43,7 @@ def copy_run_to_trial(database: Database, storage: "RDBStorage", run_id: int) ->
             sa.select(epoch.c.epoch, epoch.c.dev_score).where(epoch.c.run_id == run_id)
         ).all()
     # An interrupted trial waits, because Optuna never lets a finished one go on.
-    stopped = TrialState.FAIL if row.job_state == "failed" else TrialState.WAITING
+    stopped = TrialState.FAIL if row.job_state in ("failed", "done") else TrialState.WAITING
     ongoing = {"running": TrialState.RUNNING, "complete": TrialState.COMPLETE}
     state = {**ongoing, "pruned": TrialState.PRUNED}.get(row.state, stopped)
     if (trial_id := row.optuna_trial_id) is not None:

@@ -62,7 +62,8 @@ def serve(settings: Settings, options: WorkerOptions, stages: Mapping[str, str] 
     database = open_database(settings)
     broker = Broker(settings.broker_url, database)
     broker.ping()
-    ArtifactStore(database).check()
+    store = ArtifactStore(database)
+    store.check()
     slots = plan_slots(warm_up(), options.gpus, options.slots, options.threads)
 
     host = socket.gethostname()
@@ -77,6 +78,7 @@ def serve(settings: Settings, options: WorkerOptions, stages: Mapping[str, str] 
         *(name, ", ".join(options.queues), len(slots.devices), slots.threads),
         ", ".join(sorted(set(slots.devices))),
     )
+    log.info("Database: %s. Artifacts: %s.", database, store.backend)
     try:
         _consume(broker, supervisor, upkeep, options.queues)
     finally:

@@ -26,7 +26,10 @@ Arrays = Mapping[str, np.ndarray | torch.Tensor]
 
 class InputLost(RecliError):
     def __init__(self, producer_key: str, title: str) -> None:
-        super().__init__(f"The artifact of '{title}' is missing or damaged, and is being rebuilt.")
+        super().__init__(
+            f"The artifact of '{title}' is missing or damaged. If rebuilding it does not help, "
+            "check that RECLI_ARTIFACTS names one store that all machines share."
+        )
         self.producer_key = producer_key
 
 

@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
+
+import torch
 
 from orchestrator.recipe import Recipe
 from orchestrator.runs import RunWriter, SplitResult, open_final
@@ -31,14 +34,20 @@ def trial(job: Job) -> None:
     search.open()
     training = _Training(job, recipe)
     search.attach(training.run)
+    # Settings that diverge or never fit the GPU are what a search is there to rule out.
     try:
         finished = training.fit(search.goes_on)
-    except Diverged as error:  # a bad setting, which is what a search is there to find out
+    except Diverged as error:
         log.info("%s", error)
         training.finish("pruned", {})
-        return
-    scores = SplitResult(training.result("dev").scores)
-    training.finish("complete" if finished else "pruned", {"dev": scores})
+    except torch.OutOfMemoryError:
+        if not job.lease.is_last_try:
+            raise
+        log.info("Out of GPU memory on every attempt. The search goes on without this trial.")
+        training.finish("failed", {})
+    else:
+        scores = SplitResult(training.result("dev").scores)
+        training.finish("complete" if finished else "pruned", {"dev": scores})
 
 
 def final(job: Job) -> None:
@@ -77,18 +86,23 @@ class _Training:
         )
         log.info("Run %d, seed %d: %s", self.run.id, self.run.seed, self.run.params)
         self._evaluation = Evaluation(job.database, recipe)
-        settings = {field.name: self.run.params[field.name] for field in fields(Hyperparameters)}
-        self._trainer = Trainer(self._data(recipe), Hyperparameters(**settings), self.run.seed)
+        self._inputs = job.inputs([recipe.graph, *recipe.features])
         self._checkpoint: str | None = self.run.checkpoint
+
+    @cached_property
+    def _trainer(self) -> Trainer:
+        settings = {field.name: self.run.params[field.name] for field in fields(Hyperparameters)}
+        trainer = Trainer(self._data(), Hyperparameters(**settings), self.run.seed)
         if self._checkpoint:
             with suppress(DamagedArtifact):  # starting over gives the same result
-                saved = read_artifact(job.store.get(self._checkpoint))
-                self._trainer.restore(saved.arrays, saved.meta)
-                log.info("Resuming after epoch %d", self._trainer.epochs_done)
-        self._writer.rewind(self._trainer.epochs_done)
+                saved = read_artifact(self._job.store.get(self._checkpoint))
+                trainer.restore(saved.arrays, saved.meta)
+                log.info("Resuming after epoch %d", trainer.epochs_done)
+        return trainer
 
     def fit(self, goes_on: Callable[[int, float], bool]) -> bool:
         """Whether it trained to the last epoch."""
+        self._writer.rewind(self._trainer.epochs_done)
         saved_at, last = time.monotonic(), self.run.params["epochs"]
         for epoch in self._trainer.epochs(self._evaluation.dev_score):
             number, loss, score, seconds = epoch
@@ -121,7 +135,8 @@ class _Training:
 
     def finish(self, state: str, results: dict[str, SplitResult], **values: Any) -> None:
         values |= {f"{split}_score": r.scores.overall[self._metric] for split, r in results.items()}
-        values |= {"best_epoch": self._trainer.best_epoch, "peak_memory_mb": peak_memory_mb()}
+        values["best_epoch"] = self._trainer.best_epoch if results else None
+        values["peak_memory_mb"] = peak_memory_mb()
         self._delete(self._writer.finish(state, results, **values))
 
     def _save_checkpoint(self) -> None:
@@ -136,8 +151,8 @@ class _Training:
             with suppress(Unavailable):  # `recli cache prune` finds what is left
                 self._job.store.delete(name)
 
-    def _data(self, recipe: Recipe) -> TrainingData:
-        graph, *shards = self._job.inputs([recipe.graph, *recipe.features])
+    def _data(self) -> TrainingData:
+        graph, *shards = self._inputs
         return TrainingData(
             FeatureTable([TokenVectors(**shard.arrays) for shard in shards], self._job.device),
             Graph(
