@@ -1,5 +1,6 @@
 """What takes up disk space, and which of it can go."""
 
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from shared.store.tables import grid, grid_job, job, run, tally
 
 # A file is uploaded a moment before SQL learns of it, so a young stranger may yet be wanted.
 _STRAY_AFTER_SECONDS = 3600
+# What a killed job leaves of a file that it, or safetensors for it, was writing.
+_PARTIAL = re.compile(r"\w+\.partial|\.tmp\w+")
 
 KEPT, LIVE, YOUNG, SPARE = "kept models", "needed by unfinished grids", "just written", "prunable"
 
@@ -66,7 +69,7 @@ def _places(store: ArtifactStore) -> dict[str, list[StoredFile]]:
     """The store and this machine's copies, without any file that recli did not write."""
     return {
         str(place): [
-            f for f in place.files() if NAME.fullmatch(f.name) or f.name.endswith(".partial")
+            f for f in place.files() if NAME.fullmatch(f.name) or _PARTIAL.fullmatch(f.name)
         ]
         for place in dict.fromkeys([store.backend, store.local])
     }

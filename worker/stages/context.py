@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 
 from orchestrator import leases
-from shared.errors import RecliError
+from shared.errors import RecliError, Unavailable
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore, DamagedArtifact
 from shared.store.database import Database
@@ -81,7 +81,10 @@ def write_artifact(path: Path, arrays: Arrays, meta: Any) -> None:
     # The JSON is an array too, because safetensors limits the size of its header.
     encoded = np.frombuffer(bytearray(json.dumps(meta).encode()), dtype=np.uint8)
     tensors = {name: torch.as_tensor(array).contiguous() for name, array in arrays.items()}
-    path.write_bytes(save({**tensors, _JSON: torch.from_numpy(encoded)}))
+    try:  # straight to the file: a checkpoint is too large to copy in memory
+        save_file({**tensors, _JSON: torch.from_numpy(encoded)}, path)
+    except SafetensorError as error:
+        raise Unavailable(f"Cannot write to {path.parent}: {error}. Free some space.") from error
 
 
 def read_artifact(path: Path) -> Artifact:
