@@ -1,0 +1,30 @@
+import re
+from pathlib import Path
+
+from orchestrator.plan import plan_grid
+from shared.spec import build_spec
+from shared.store.query import VIEWS, read_only_query
+from tests.support.grids import claim, finish_final, prepare, submit
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_documented_views_and_queries_are_true(database):
+    submit(database)
+    prepare(database)
+    finish_final(database, claim(database))
+    results = [read_only_query(database, query)[1] for query in blocks("sql.md", "sql")]
+    assert [len(rows) for rows in results] == [1, 0, 1, 0, 1]
+    for view in VIEWS:
+        columns = read_only_query(database, f"SELECT * FROM {view} LIMIT 0")[0]
+        assert f"`{', '.join(columns)}`" in (DOCS / "sql.md").read_text("utf-8")
+
+
+def test_the_documented_config_makes_a_plan(tmp_path, settings):
+    (tmp_path / "grid.toml").write_text(blocks("commands.md", "toml")[0])
+    planned = plan_grid(build_spec({"dataset": "demo"}, tmp_path / "grid.toml"), settings)
+    assert len(planned.cells) == 4 and "weight_decay" in planned.cells[0].recipe.space
