@@ -49,35 +49,43 @@ def read_progress(database: Database, grid_id: int) -> Progress:
     by_queue: dict[str, Counter[str]] = {}
     for total in sorted(totals, key=lambda total: total.queue):
         by_queue.setdefault(total.queue, Counter())[total.state] += total.jobs
-    present = {total.state for total in totals}
-    if row.cancelled and present != {"done"}:
-        state = "cancelled"
-    else:
-        state = (
-            "running" if present & {*UNFINISHED} else "done" if present == {"done"} else "failed"
-        )
+    state = _state({total.state for total in totals}, row.cancelled)
     able = [w for w in workers if w.code == row.code]
     served = {queue for w in able for queue in w.queues}
-    unserved = [q for q, counts in by_queue.items() if counts["queued"] and q not in served]
+    stuck = [
+        queue for queue, counts in by_queue.items() if counts["queued"] and queue not in served
+    ]
+    unserved = stuck if state == "running" else []
     slots = sum(len(w.devices) for w in able)
     left = _seconds_left(totals, running, slots) if state == "running" and slots else None
-    if state != "running":
-        unserved = []
     return Progress(row.name, state, by_queue, running, workers, row.code, unserved, left)
 
 
 def read_errors(database: Database, grid_id: int) -> Sequence[sa.Row[Any]]:
     """The first jobs that have failed or await another attempt, for reasons of their own."""
+    # A subquery, so that the search starts from the few jobs with errors and not from the grid's.
+    state_in_grid = (
+        sa.select(grid_job.c.state)
+        .where(grid_job.c.job_id == job.c.id, grid_job.c.grid_id == grid_id)
+        .scalar_subquery()
+    )
     troubled = (
         sa.select(job)
-        .join(grid_job)
-        .where(grid_job.c.grid_id == grid_id, job.c.error.is_not(None))
-        .where(~job.c.error.startswith(BLOCKED), grid_job.c.state.in_(("failed", *UNFINISHED)))
+        .where(job.c.error.is_not(None), ~job.c.error.startswith(BLOCKED))
+        .where(state_in_grid.in_(("failed", *UNFINISHED)))
         .order_by(job.c.state != "failed", job.c.id)
         .limit(_ERRORS_SHOWN)
     )
     with database.read() as connection:
         return connection.execute(troubled).all()
+
+
+def _state(job_states: set[str], cancelled: bool) -> str:
+    if job_states == {"done"}:
+        return "done"
+    if cancelled:
+        return "cancelled"
+    return "running" if job_states & {*UNFINISHED} else "failed"
 
 
 def _seconds_left(

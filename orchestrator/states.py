@@ -13,7 +13,7 @@ from shared.store.database import chunks, utc_now
 from shared.store.tables import grid_job, job, need
 
 UNFINISHED = ("waiting", "queued", "running")
-BLOCKED = "Needs"  # how the error begins of a job that failed only because another did
+BLOCKED = "Needs job"  # begins the error of a job that failed only because another did
 
 _ADD_TO_TALLY = sa.text(
     "INSERT INTO recli_tally (grid_id, state, queue, cost_class, jobs, cost, seconds) "
@@ -76,7 +76,7 @@ def dependents(job_id: int) -> sa.Select[Any]:
 def fail_dependents(connection: sa.Connection, failed_id: int) -> None:
     """Fail all that waits for a failed job, directly or not."""
     title = connection.scalar(sa.select(job.c.title).where(job.c.id == failed_id))
-    error = f"{BLOCKED} job {failed_id} ({title}), which failed."
+    error = f"{BLOCKED} {failed_id} ({title}), which failed."
     frontier: Sequence[int] = [failed_id]
     while frontier:
         found: dict[str, set[int]] = defaultdict(set)

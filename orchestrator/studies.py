@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from shared.store.database import Database
+from shared.errors import Unavailable
+from shared.store.database import OUTAGES, Database
 from shared.store.schema import optuna_storage
 from shared.store.tables import epoch, job, run
 
@@ -22,13 +23,18 @@ def update_studies(database: Database) -> None:
         behind = connection.scalars(sa.select(run.c.id).filter_by(study_is_behind=True)).all()
     if not behind:
         return
-    storage = optuna_storage(database)
+    from optuna.exceptions import StorageInternalError
+
     try:
-        for run_id in behind:
-            copy_run_to_trial(database, storage, run_id)
-    finally:
-        storage.remove_session()
-        storage.engine.dispose()
+        storage = optuna_storage(database)
+        try:
+            for run_id in behind:
+                copy_run_to_trial(database, storage, run_id)
+        finally:
+            storage.remove_session()
+            storage.engine.dispose()
+    except (StorageInternalError, *OUTAGES):
+        raise Unavailable(f"Lost the database {database} while updating a study.") from None
 
 
 def copy_run_to_trial(database: Database, storage: "RDBStorage", run_id: int) -> None:

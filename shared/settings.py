@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -61,6 +62,12 @@ def make_folder(folder: Path, variable: str) -> Path:
             f"Cannot create {folder}: {error.strerror}. Set {variable} to a writable folder."
         ) from error
     return folder
+
+
+def keep_temporary_paths_short() -> None:
+    """A Unix socket's path must fit in about 100 bytes, and a scheduler's TMPDIR can be longer."""
+    if len(os.fsencode(tempfile.gettempdir())) > 60:
+        tempfile.tempdir = "/tmp"
 
 
 def _path(variable: str) -> Path | None:

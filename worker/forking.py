@@ -9,6 +9,7 @@ from multiprocessing import connection
 from typing import Any
 
 from shared.errors import RecliError
+from shared.settings import keep_temporary_paths_short
 
 _context = multiprocessing.get_context("forkserver")
 # multiprocessing polls all of its children whenever it starts one, and is not thread-safe there.
@@ -32,6 +33,7 @@ JOB_ENVIRONMENT = {
 def warm_up() -> int:
     """Start the warm process, and return the number of GPUs that a job can see."""
     os.environ.update(JOB_ENVIRONMENT)
+    keep_temporary_paths_short()  # the warm process listens on a socket
     _context.set_forkserver_preload(["worker.preload"])
     with Child("worker.preload:count_gpus") as probe:
         probe.wait(None)

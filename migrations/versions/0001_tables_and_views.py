@@ -199,6 +199,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_recli_job"),
         sa.UniqueConstraint("key", name="uq_recli_job_key"),
     )
+    has_error = sa.text("error IS NOT NULL")
+    op.create_index(
+        "ix_recli_job_troubled",
+        "recli_job",
+        ["id"],
+        sqlite_where=has_error,
+        postgresql_where=has_error,
+    )
     op.create_index("ix_recli_job_run_id", "recli_job", ["run_id"])
     op.create_index("ix_recli_job_state_lease_until", "recli_job", ["state", "lease_until"])
     op.create_table(

@@ -15,12 +15,11 @@ from orchestrator.studies import update_studies
 from orchestrator.workers import forget_dead_neighbours
 from shared.downloads.conda import redis_server
 from shared.errors import RecliError, Unavailable
-from shared.settings import make_folder
+from shared.settings import keep_temporary_paths_short, make_folder
 from shared.store.database import Database
 
 _MAX_RESTARTS = 3
 _START_SECONDS = 30
-_LONGEST_SOCKET_FOLDER = 60  # a socket's whole path must fit in about 100 bytes
 
 
 class Service:
@@ -48,8 +47,8 @@ class Service:
 def start_redis(database: Database, log: Path) -> tuple[Service, str]:
     """The server and its URL. It has no TCP port, and only this user can open its socket."""
     program = redis_server(database.settings)
-    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
-    folder = tempfile.mkdtemp(prefix="recli-", dir=None if is_short else "/tmp")
+    keep_temporary_paths_short()
+    folder = tempfile.mkdtemp(prefix="recli-")
     socket = f"{folder}/redis.sock"
     options = ["--port", "0", "--unixsocket", socket, "--dir", folder, "--save", ""]
     service = Service([str(program), *options], log, leftovers=folder)

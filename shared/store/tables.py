@@ -79,6 +79,8 @@ recipe = sa.Table(
     _required("body", Json),
 )
 
+_HAS_ERROR = sa.text("error IS NOT NULL")
+
 job = sa.Table(
     "recli_job",
     metadata,
@@ -104,6 +106,7 @@ job = sa.Table(
     sa.Column("started_at", sa.DateTime),
     sa.Column("finished_at", sa.DateTime),
     sa.Index(None, "state", "lease_until"),
+    sa.Index("ix_recli_job_troubled", "id", sqlite_where=_HAS_ERROR, postgresql_where=_HAS_ERROR),
 )
 
 need = sa.Table(

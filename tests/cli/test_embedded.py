@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 
 import psutil
 import pytest
@@ -38,7 +37,7 @@ def test_a_grid_from_start_to_finish(tmp_path):
     (tmp_path / "worker.py").write_text("raise SystemExit('shadowed')")
     (tmp_path / "shared").mkdir()
     (tmp_path / "shared" / "__init__.py").write_text("raise SystemExit('shadowed')")
-    (long_path := tmp_path / "temporary").mkdir()
+    (long_path := tmp_path / ("long" * 30)).mkdir()
     options = {"cwd": tmp_path, "env": mark(tmp_path) | {"TMPDIR": str(long_path)}}
     command = [*GRID, "--graphs", "none,fully+syn", "--features", f"{SMALL_BERT},glove"]
     command += ["--trials", "6", "--epochs", "9", "--seeds", "2"]
@@ -123,8 +122,7 @@ def test_a_failing_job_fails_its_own_cells_and_shows_its_error(tmp_path):
     job = sql("SELECT * FROM jobs WHERE state = 'failed' AND kind = 'encode'")[0]
     assert job["attempts"] == 3
     assert job["error"] in recli("status").stdout and job["error"] in failed.stderr
-    logs = subprocess.check_output([failed.args[0], "logs", str(job["job_id"])], text=True)
-    assert logs.count("--- on") == 3
+    assert recli("logs", job["job_id"]).stdout.count("--- on") == 3
     recli("retry", status=1)
     assert sql(f"SELECT attempts FROM jobs WHERE job_id = {job['job_id']}") == [{"attempts": 6}]
 

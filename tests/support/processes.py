@@ -16,7 +16,7 @@ def recli(*arguments, status=0, **options):
         [RECLI, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )
     assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
