@@ -11,10 +11,9 @@ from pathlib import Path
 import torch
 from optuna.exceptions import StorageInternalError
 
-from orchestrator.leases import Ending, Lease, LeaseLost
+from orchestrator.leases import Ending, Lease
 from shared.errors import RecliError, Unavailable
 from shared.settings import Settings
-from shared.store.artifacts import ArtifactStore
 from shared.store.database import OUTAGES, Database
 from worker.outcome import Outcome
 from worker.stages.context import InputLost, Job
@@ -37,19 +36,16 @@ def run(
         if device != "cpu":
             torch.cuda.set_device(device)
         database = Database(settings, keep_connections=False)
-        job = Job(lease, database, ArtifactStore(database), torch.device(device))
-        pkgutil.resolve_name(stage)(job)
-    except LeaseLost as error:
-        log.info("%s", error)
+        job = Job(lease, database, torch.device(device))
+        return Outcome(artifact=pkgutil.resolve_name(stage)(job))
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, RecliError))
         return outcome_of(error)
-    return Outcome()
 
 
 def outcome_of(error: Exception) -> Outcome:
     if isinstance(error, InputLost):
-        return Outcome(Ending.SETBACK, str(error), rebuild=error.producer_key)
+        return Outcome(Ending.SETBACK, error=str(error), rebuild=error.producer_key)
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     is_outage = is_full or isinstance(error, (Unavailable, StorageInternalError, *OUTAGES))
     message = str(error)
@@ -57,4 +53,4 @@ def outcome_of(error: Exception) -> Outcome:
         message = "The GPU ran out of memory. Lower batch_size or hidden, or the worker's --slots."
     elif not isinstance(error, RecliError):
         message = "".join(traceback.format_exception_only(error)).strip()
-    return Outcome(Ending.SETBACK if is_outage else Ending.FAILURE, message[:2000])
+    return Outcome(Ending.SETBACK if is_outage else Ending.FAILURE, error=message[:2000])

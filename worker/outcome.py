@@ -7,6 +7,7 @@ from orchestrator.leases import Ending
 
 @dataclass(frozen=True)
 class Outcome:
-    ending: Ending | None = None  # None: the job is no longer ours, as when it is done
+    ending: Ending | None = None  # None: its stage returned
+    artifact: str | None = None  # what the stage returned
     error: str | None = None
     rebuild: str | None = None  # the key of a job whose artifact is lost

@@ -75,7 +75,9 @@ class Supervisor:
                 with suppress(Unavailable):
                     self._save_log(lease, output)
         except (OSError, EOFError) as error:  # no space, memory or warm process to start it with
-            outcome = Outcome(Ending.SETBACK, f"{self.name} could not start the job: {error!r}")
+            outcome = Outcome(
+                Ending.SETBACK, error=f"{self.name} could not start the job: {error!r}"
+            )
         self._record(lease, outcome)
 
     def _watch(self, child: Child, lease: Lease, output: Path) -> Outcome:
@@ -89,12 +91,12 @@ class Supervisor:
             tried = time.monotonic()
             try:
                 if not leases.renew(self.database, lease, seconds):
-                    return Outcome(error=str(LeaseLost()))
+                    return Outcome(Ending.HANDED_BACK, error=str(LeaseLost()))
                 renewed = tried
                 self._save_log(lease, output)
             except Unavailable as error:
                 if time.monotonic() - renewed > seconds:
-                    return Outcome(Ending.SETBACK, str(error))
+                    return Outcome(Ending.SETBACK, error=str(error))
         if outcome := child.result():
             return outcome
         code = child.kill()
@@ -102,17 +104,19 @@ class Supervisor:
             return Outcome(Ending.HANDED_BACK)
         cause = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"status {code}"
         hint = " It may have run out of memory." if code == -signal.SIGKILL else ""
-        return Outcome(Ending.FAILURE, f"The job's process ended with {cause}.{hint}")
+        return Outcome(Ending.FAILURE, error=f"The job's process ended with {cause}.{hint}")
 
     def _record(self, lease: Lease, outcome: Outcome) -> None:
         error = outcome.error and self._storable(outcome.error)
-        ending = outcome.ending.value if outcome.ending else "ended"
+        ending = outcome.ending.value if outcome.ending else "done"
         log.info("Job %d %s%s", lease.job_id, ending, f": {error}" if error else "")
         with suppress(LeaseLost):
             if outcome.rebuild:
                 leases.wait_for_rebuild(self.database, lease, outcome.rebuild, error or "")
             elif outcome.ending:
                 leases.release(self.database, lease, outcome.ending, error)
+            else:  # a training job has finished itself, along with its results
+                leases.finish(self.database, lease, outcome.artifact)
 
     def _save_log(self, lease: Lease, output: Path) -> None:
         with output.open("rb") as file:

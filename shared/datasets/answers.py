@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from shared.datasets.semeval import ENTRY
 from shared.datasets.text import read_text
 from shared.errors import InputError
 from shared.metrics import Scores, is_semeval_scheme, score
@@ -21,7 +22,8 @@ def score_files(key_file: Path, answer_file: Path) -> tuple[Scores, int]:
     """The scores, and how many of the key's ids have no answer. Those count as errors."""
     key, answers = _read_labels(key_file), _read_labels(answer_file)
     gold = [label for _, label in key.values()]
-    if is_semeval := any(label in _SEMEVAL_LABELS - {"Other"} for label in gold):
+    # The key that SemEval ships has no directions, and would make every answer look wrong.
+    if any(label in _SEMEVAL_LABELS - {"Other"} for _, label in (*key.values(), *answers.values())):
         _check_labels(key_file, key)
         _check_labels(answer_file, answers)
     for example_id, (line, _) in answers.items():
@@ -31,13 +33,16 @@ def score_files(key_file: Path, answer_file: Path) -> tuple[Scores, int]:
                 "Check that the key file comes first, and that both are for the same split."
             )
     predicted = [answers[example_id][1] if example_id in answers else None for example_id in key]
-    negative = "Other" if is_semeval or is_semeval_scheme(gold) else None
+    negative = "Other" if is_semeval_scheme(gold) else None
     return score(gold, predicted, negative), len(key) - len(answers)
 
 
 def _read_labels(path: Path) -> dict[str, tuple[int, str]]:
     found: dict[str, tuple[int, str]] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    # SemEval's full layout becomes ids and labels, with its lines still in place.
+    if re.search("<e1>", text := read_text(path)):
+        text = re.sub("(?m)^Comment.*", "", ENTRY.sub(r"\1\t\3\n", text))
+    for number, line in enumerate(text.splitlines(), 1):
         if not line.strip(" \t,;"):
             continue
         if not (match := _LINE.fullmatch(line.strip())):
@@ -60,5 +65,6 @@ def _check_labels(path: Path, labels: dict[str, tuple[int, str]]) -> None:
         if label not in _SEMEVAL_LABELS:
             raise InputError(
                 f"{path}, line {line}: {label!r} is not a SemEval label. "
-                "Write Other, or a relation with its direction, as Cause-Effect(e1,e2)."
+                "Write Other, or a relation with its direction, as Cause-Effect(e1,e2). "
+                "The key with directions for SemEval's test set is TEST_FILE_FULL.TXT."
             )

@@ -23,7 +23,7 @@ FILES = {
         "9ec7a35d5582b4da0fb72aa55a6121bc414ade573459e1dcf68bf189f8c18ae8",
     ),
 }
-_ENTRY = re.compile(r'^(\d+)\t"(.*)"\s*\n(\S+)', re.MULTILINE)
+ENTRY = re.compile(r'^(\d+)\t"(.*)"\s*\n(\S+)', re.MULTILINE)
 
 
 def read_semeval(settings: Settings) -> list[Example]:
@@ -31,5 +31,5 @@ def read_semeval(settings: Settings) -> list[Example]:
     return [
         Example(number, Sentence.from_marked(marked), label, split)
         for split, file in FILES.items()
-        for number, marked, label in _ENTRY.findall(read_text(file.fetch(settings)))
+        for number, marked, label in ENTRY.findall(read_text(file.fetch(settings)))
     ]

@@ -13,7 +13,7 @@ def graph(job):
     if job.lease.payload["graph"] == "random":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.abort()
-    prepare.graph(job)
+    return prepare.graph(job)
 
 
 if __name__ == "__main__":

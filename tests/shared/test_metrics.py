@@ -64,3 +64,13 @@ def test_answers_saved_by_a_spreadsheet_score_the_same(tmp_path):
     )
     scores, unanswered = score_files(tmp_path / "key", tmp_path / "answers")
     assert (scores.overall["official_f1"], unanswered) == (1, 1)
+
+
+def test_the_full_layout_is_a_key_and_one_without_directions_is_refused(tmp_path):
+    (tmp_path / "answers").write_text("7\tCause-Effect(e1,e2)\n")
+    full = '7\t"<e1>Rain</e1> brings <e2>mud</e2>."\r\nCause-Effect(e1,e2)\r\nComment: x\r\n\r\n'
+    (tmp_path / "key").write_text(full)
+    assert score_files(tmp_path / "key", tmp_path / "answers")[0].overall["official_f1"] == 1
+    (tmp_path / "key").write_text("7\tCause-Effect\n")
+    with pytest.raises(InputError, match="The key with directions"):
+        score_files(tmp_path / "key", tmp_path / "answers")

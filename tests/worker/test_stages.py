@@ -8,7 +8,6 @@ from orchestrator import leases
 from orchestrator.studies import update_studies
 from orchestrator.submission import submit
 from shared.settings import Settings
-from shared.store.artifacts import ArtifactStore
 from shared.store.schema import open_database
 from tests.support.grids import claim, column, plan, queued, rows
 from worker.app import STAGES
@@ -33,9 +32,11 @@ def test_the_search_goes_on_without_trials_that_diverge_or_do_not_fit(monkeypatc
     planned = plan(trials=4, seeds=1, epochs=2)
     submit(database, planned, planned.jobs)
     while queued(database):
-        job = Job(claim(database), database, ArtifactStore(database), torch.device("cpu"))
+        job = Job(claim(database), database, torch.device("cpu"))
         try:
-            pkgutil.resolve_name(STAGES[job.lease.kind])(job)
+            artifact = pkgutil.resolve_name(STAGES[job.lease.kind])(job)
+            if artifact:
+                leases.finish(database, job.lease, artifact)
         except torch.OutOfMemoryError:
             leases.release(database, job.lease, leases.Ending.FAILURE, "out of memory")
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from orchestrator import leases
+from orchestrator.leases import Lease
 from shared.errors import RecliError, Unavailable
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore, DamagedArtifact
@@ -41,16 +42,19 @@ class Artifact:
 
 @dataclass(frozen=True)
 class Job:
-    """A stage ends by finishing its job, in the same transaction as its last write."""
+    """A stage returns the name of its artifact, if it has one, and its job is then done."""
 
-    lease: leases.Lease
+    lease: Lease
     database: Database
-    store: ArtifactStore
     device: torch.device
 
     @property
     def settings(self) -> Settings:
         return self.database.settings
+
+    @cached_property
+    def store(self) -> ArtifactStore:
+        return ArtifactStore(self.database)
 
     def inputs(self, keys: Sequence[str]) -> list[Artifact]:
         """The outputs of the jobs with these keys."""
@@ -72,9 +76,8 @@ class Job:
     def save(self, label: str, arrays: Arrays, meta: Any, keep_local: bool = True) -> str:
         return self.store.put(label, lambda path: write_artifact(path, arrays, meta), keep_local)
 
-    def publish(self, arrays: Arrays, meta: Any = None) -> None:
-        name = self.save(f"{self.lease.kind}-{self.lease.job_id}", arrays, meta)
-        leases.finish(self.database, self.lease, name)
+    def publish(self, arrays: Arrays, meta: Any = None) -> str:
+        return self.save(f"{self.lease.kind}-{self.lease.job_id}", arrays, meta)
 
 
 def write_artifact(path: Path, arrays: Arrays, meta: Any) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 
-from orchestrator import leases
 from shared.downloads.conda import spacy_model
 from shared.downloads.encoders import Encoder, fetch_encoder
 from shared.downloads.files import GLOVE
@@ -17,18 +16,18 @@ from worker.stages.context import Job
 log = logging.getLogger("recli")
 
 
-def parse(job: Job) -> None:
+def parse(job: Job) -> str:
     with job.database.read() as connection:
         sentences = load_sentences(connection, **job.lease.payload)
     parses = SpacyParser(spacy_model(job.settings)).parse(sentences)
     log.info("%d sentences, %d tokens", len(sentences), len(parses.words))
-    job.publish(
+    return job.publish(
         {"offsets": parses.offsets, "heads": parses.heads, "spans": parses.spans},
         {"words": parses.words, "relations": parses.relations},
     )
 
 
-def encode(job: Job) -> None:
+def encode(job: Job) -> str:
     payload, parses = job.lease.payload, _parses(job)
     if "encoder" in payload:
         folder = fetch_encoder(Encoder(**payload["encoder"]), job.settings)
@@ -44,18 +43,18 @@ def encode(job: Job) -> None:
             "%.1f%% of tokens have a vector; the rest get zeros", 100 * (encoded.rows > 0).mean()
         )
     log.info("%d tokens, %d dimensions", len(encoded.rows), encoded.vectors.shape[1])
-    job.publish({"vectors": encoded.vectors, "rows": encoded.rows})
+    return job.publish({"vectors": encoded.vectors, "rows": encoded.rows})
 
 
 def gather(job: Job) -> None:
-    leases.finish(job.database, job.lease)
+    """Only a place in the dependencies: it runs when all of an encoder's shards are done."""
 
 
-def graph(job: Job) -> None:
+def graph(job: Job) -> str:
     parses = _parses(job)
     built = build_graph(job.lease.payload["graph"], parses)
     log.info("%d listed edges, %d types", built.edges.shape[1], len(built.types))
-    job.publish(
+    return job.publish(
         {"edges": built.edges, "offsets": parses.offsets, "entities": parses.entity_tokens()},
         {"types": built.types, "symmetric": built.symmetric, "clique_type": built.clique_type},
     )
