@@ -27,6 +27,8 @@ JOB_ENVIRONMENT = {
     # and faults them back in, which makes a step up to half as slow again.
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    # Huge pages leave a fork fewer page tables to copy.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 

@@ -2,17 +2,20 @@
 
 import gc
 
-import psycopg  # noqa: F401
+import sqlalchemy
 import torch
 import torch._dynamo  # optimisers import it on their first step
 import transformers.models.auto.modeling_auto
 import transformers.models.auto.tokenization_auto
 import transformers.models.bert.modeling_bert  # noqa: F401
-from sqlalchemy.dialects import postgresql, sqlite  # noqa: F401
 
 import worker.job_process
 import worker.stages.prepare
 import worker.stages.train  # noqa: F401
+
+# An engine opens no connection, but making the first one loads its driver.
+for url in ("sqlite://", "postgresql+psycopg://"):
+    sqlalchemy.create_engine(url)
 
 # The collector would otherwise write to, and so copy, all of these objects in every job.
 gc.freeze()

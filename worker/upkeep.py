@@ -55,7 +55,7 @@ class Upkeep(threading.Thread):
                 if str(error) != last_problem:
                     log.warning("%s", error, exc_info=not isinstance(error, RecliError))
                 last_problem = str(error)
-            time.sleep(0.02)  # so that jobs which end together share one dispatch
+            time.sleep(0.05)  # so that jobs which end together share one dispatch
             self._supervisor.changed.wait(max(next_round - time.monotonic(), 0))
 
     def _round(self) -> None:
