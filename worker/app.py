@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import socket
+import time
 import uuid
 import warnings
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from shared.catalog import QUEUES
 from shared.errors import InputError, Unavailable
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
+from shared.store.database import Database
 from shared.store.schema import open_database
 from worker.forking import warm_up
 from worker.slots import plan_slots
@@ -29,6 +31,8 @@ from worker.supervisor import Supervisor
 from worker.upkeep import Upkeep
 
 log = logging.getLogger("recli")
+
+_CONNECT_SECONDS = 30
 
 # By name, so that the supervisor stays small and never imports torch.
 STAGES = {
@@ -59,11 +63,7 @@ def serve(settings: Settings, options: WorkerOptions, stages: Mapping[str, str] 
             "On one machine, `recli submit-grid` starts its own worker."
         )
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
-    database = open_database(settings)
-    broker = Broker(settings.broker_url, database)
-    broker.ping()
-    store = ArtifactStore(database)
-    store.check()
+    database, broker, store = _connect(settings, settings.broker_url)
     slots = plan_slots(warm_up(), options.gpus, options.slots, options.threads)
 
     host = socket.gethostname()
@@ -91,6 +91,25 @@ def serve(settings: Settings, options: WorkerOptions, stages: Mapping[str, str] 
                 update_studies(database)
     if upkeep.refusal:
         raise upkeep.refusal
+
+
+def _connect(settings: Settings, broker_url: str) -> tuple[Database, Broker, ArtifactStore]:
+    """A node can start during a short outage, but a wrong setting must not keep it for ever."""
+    deadline, has_warned = time.monotonic() + _CONNECT_SECONDS, False
+    while True:
+        try:
+            database = open_database(settings)
+            broker, store = Broker(broker_url, database), ArtifactStore(database)
+            broker.ping()
+            store.check()
+            return database, broker, store
+        except Unavailable as error:
+            if time.monotonic() > deadline:
+                raise
+            if not has_warned:
+                log.warning("%s\nTrying again for %d s.", error, _CONNECT_SECONDS)
+            has_warned = True
+            time.sleep(1)
 
 
 def _consume(broker: Broker, supervisor: Supervisor, upkeep: Upkeep, queues: list[str]) -> None:
