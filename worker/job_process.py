@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from optuna.exceptions import StorageInternalError
 
-from orchestrator.leases import Ending, Lease
+from orchestrator.leases import Ending, Lease, LeaseLost
 from shared.errors import RecliError, Unavailable
 from shared.settings import Settings
 from shared.store.database import OUTAGES, Database
@@ -46,6 +46,8 @@ def run(
 def outcome_of(error: Exception) -> Outcome:
     if isinstance(error, InputLost):
         return Outcome(Ending.SETBACK, error=str(error), rebuild=error.producer_key)
+    if isinstance(error, LeaseLost):
+        return Outcome(Ending.HANDED_BACK, error=str(error))
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     is_outage = is_full or isinstance(error, (Unavailable, StorageInternalError, *OUTAGES))
     message = str(error)

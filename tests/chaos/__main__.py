@@ -112,8 +112,10 @@ def check(database, grids):
     none("SELECT * FROM results WHERE seeds <> CASE graph WHEN 'random' THEN 0 ELSE 3 END")
     none("SELECT run_id, state FROM runs WHERE state NOT IN ('complete', 'pruned')")
     none("SELECT key FROM recli_run GROUP BY key HAVING count(*) <> 1")
+    held_out = """(SELECT count(*) FROM examples
+                   WHERE dataset_hash = r.dataset_hash AND split <> 'train')"""
     for count, expected in {
-        "predictions x WHERE": "180",
+        "predictions x WHERE": held_out,
         "metrics x WHERE split = 'test' AND name = 'micro_f1' AND": "1",
         "epochs x WHERE": "60",
     }.items():
