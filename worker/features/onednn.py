@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from worker.models.products import HAS_ONEDNN, onednn_linear
+
 
 class _OneDnnLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
@@ -11,12 +13,11 @@ class _OneDnnLinear(nn.Module):
         self.bias = linear.bias
 
     def forward(self, values: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(values, self.weight, self.bias, "none", [], "")
+        return onednn_linear(values, self.weight, self.bias)
 
 
 def use_onednn(model: nn.Module) -> None:
-    """Still float32. torch's default, MKL, leaves the wide vector units of AMD's CPUs unused."""
-    if not (torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()):
+    if not HAS_ONEDNN:
         return
     for module in list(model.modules()):
         for name, child in module.named_children():

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from worker.graphs.graph import SELF_LOOP
 from worker.models.messages import on_device_of, sum_rows
+from worker.models.products import matrix_gradient, multiply_into
 
 # Rare edge types get few updates, so what they start with stays in the model as noise.
 _NEIGHBOUR_GAIN = 0.1
@@ -64,7 +65,7 @@ class _SegmentProduct(torch.autograd.Function):
         ctx.sizes = sizes
         result = rows.new_empty(len(rows), matrices[0].shape[1])
         for part, matrix, out in zip(rows.split(sizes), matrices, result.split(sizes), strict=True):
-            torch.mm(part, matrix, out=out)
+            multiply_into(out, part, matrix)
         return result
 
     @staticmethod
@@ -76,5 +77,4 @@ class _SegmentProduct(torch.autograd.Function):
             row_grads = torch.empty_like(rows)
             for grad, matrix, out in zip(grads, matrices, row_grads.split(ctx.sizes), strict=True):
                 torch.mm(grad, matrix.T, out=out)
-        parts = rows.T.split(ctx.sizes, dim=1)
-        return row_grads, None, *map(torch.mm, parts, grads)
+        return row_grads, None, *map(matrix_gradient, rows.split(ctx.sizes), grads)
