@@ -11,7 +11,6 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import fields
 
 import click
 import numpy as np
@@ -27,6 +26,7 @@ from shared.downloads.conda import spacy_model
 from shared.hyperparameters import Hyperparameters
 from shared.settings import Settings
 from worker.forking import JOB_ENVIRONMENT
+from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import build_graph
 from worker.parsing.spacy_parser import SpacyParser
 from worker.training.features import FeatureTable, TokenVectors
@@ -50,16 +50,16 @@ def median_ms(step: Callable[[int], object], steps: int) -> float:
 def time_pyg(
     data: TrainingData, settings: Hyperparameters, batches: list[np.ndarray], steps: int
 ) -> float:
-    graph = data.graph.switched(
-        data.offsets[-1], reverse_edges=True, self_loops=True, edge_labels=True
-    )
+    graphs = data.graphs.switched(reverse_edges=True, self_loops=True, edge_labels=True)
     device = data.features.device
-    model = ReferenceClassifier("rgcn", graph, WIDTH, settings.hidden, LABELS, settings.dropout)
+    model = ReferenceClassifier(
+        "rgcn", graphs.graph, WIDTH, settings.hidden, LABELS, settings.dropout
+    )
     optimiser = torch.optim.AdamW(model.to(device).parameters(), settings.lr, fused=True)
     ready = []
     for batch in batches[: steps + 1]:
-        tokens, edges = listed_edges(graph, data.offsets, batch)
-        entities = torch.from_numpy(np.searchsorted(tokens.numpy(), data.entities[batch]))
+        tokens, edges = listed_edges(graphs, batch)
+        entities = torch.from_numpy(np.searchsorted(tokens.numpy(), graphs.entities[batch]))
         labels = torch.from_numpy(data.train_labels[batch])
         parts = (data.features.gather(tokens.numpy()), edges, entities, labels)
         ready.append([part.to(device) for part in parts])
@@ -86,21 +86,21 @@ def main(dataset: str, threads: int, peer_steps: int) -> None:
     torch.set_num_threads(threads)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     environment = Settings.from_environment()
-    examples = [e for e in load_dataset(dataset, 0, environment).examples if e.split == "train"]
+    loaded = load_dataset(dataset, 0, environment)
+    examples = [e for e in loaded.examples if e.split == "train"]
     parses = SpacyParser(spacy_model(environment)).parse([e.sentence for e in examples])
     random = np.random.default_rng(0)
     vectors = random.standard_normal((len(parses.words), WIDTH), dtype=np.float32)
     features = FeatureTable([TokenVectors(vectors, np.arange(len(vectors)))], device)
-    defaults = default_settings(None, "bert", len(examples))
-    settings = Hyperparameters(**{f.name: defaults[f.name] for f in fields(Hyperparameters)})  # type: ignore[arg-type]
+    settings = Hyperparameters.among(default_settings("gnn", None, "bert", loaded, {}))
     every, size = np.arange(len(examples)), settings.batch_size
     batches = [np.sort(random.choice(every, size, replace=False)) for _ in range(100)]
     labels = random.integers(LABELS, size=len(examples))
 
     rows = []
     for name in ("syn", "fully+syn"):
-        graph, entities = build_graph(name, parses), parses.entity_tokens()
-        data = TrainingData(features, graph, parses.offsets, entities, every, labels, every)
+        graphs = ExampleGraphs.of(parses, build_graph(name, parses))
+        data = TrainingData(features, graphs, every, labels, every, score_dev=lambda _: 0)
         ours, peer = (
             time_ours(data, settings, batches),
             time_pyg(data, settings, batches, peer_steps),

@@ -3,6 +3,8 @@
 import signal
 import sys
 
+import click
+
 from cli.output import note
 from cli.progress_view import error_lines, live_progress
 from cli.results_view import print_results
@@ -20,6 +22,11 @@ def require_cluster(settings: Settings) -> None:
             "--detach needs a cluster, because the local worker stops with this command. "
             "Set RECLI_BROKER_URL and start `recli worker`, or leave out --detach."
         )
+
+
+def leave_queued(grid: Grid) -> None:
+    click.echo(grid.name)
+    note(f"Queued. Follow it with `recli status {grid.name} --watch`.")
 
 
 def follow(database: Database, grid: Grid) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cli.commands import cache, doctor, grids, query, submit, worker
+from cli.commands import cache, doctor, graph, grids, knowledge, parses, query, submit, worker
 from cli.output import note, start_logging
 from shared.errors import RecliError
 from shared.versions import CODE
@@ -39,6 +39,7 @@ def recli() -> None:
 for _command in (
     *(submit.submit_grid, worker.worker, doctor.doctor, cache.fetch, cache.cache),
     *(grids.status, grids.logs, grids.cancel, grids.retry),
+    *(graph.graph, parses.parses, parses.train_parser, knowledge.kg),
     *(query.results, query.sql, query.score, query.db),
 ):
     recli.add_command(_command)

@@ -6,8 +6,8 @@ import click
 
 from cli.formats import print_rows
 from cli.output import count, note, printable
-from orchestrator.plan import Plan, cell_name
-from orchestrator.preparation import PlannedJob
+from orchestrator.plan import Plan
+from orchestrator.planned import PlannedJob
 from orchestrator.prerequisites import Download
 
 
@@ -18,6 +18,8 @@ def print_summary(plan: Plan) -> None:
     note(f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}")
     for warning in dataset.warnings():
         note(f"Warning: {warning}", "yellow")
+    for name, source in plan.sources.items():
+        note(f"{name} is from {source}")
     trials = max(sum(job.kind == "trial" for job in cell.jobs) for cell in plan.cells)
     cells = count(len(plan.cells), "cell")
     note(f"{cells}, each with {count(trials, 'trial')} and {count(spec.seeds, 'seed')}")
@@ -27,7 +29,7 @@ def print_dry_run(plan: Plan, pending: list[PlannedJob], downloads: list[Downloa
     to_run = {job.key for job in pending}
     rows = [
         [
-            cell_name(cell.graph, cell.features, cell.varied),
+            cell.name,
             cell.recipe.fixed["epochs"],
             *(sum(job.kind == kind for job in cell.jobs) for kind in ("trial", "final")),
             sum(job.key not in to_run for job in cell.jobs),

@@ -40,6 +40,7 @@ def running_lines(progress: Progress) -> list[str]:
     lines = []
     for job in progress.running[:_RUNNING_SHOWN]:
         epochs = f" (epoch {job.epochs}/{job.params['epochs']})" if job.params else ""
+        epochs = f" ({job.report['progress']})" if "progress" in (job.report or {}) else epochs
         lines.append(printable(f"  job {job.id}: {job.title}{epochs}"))
     if (more := len(progress.running) - _RUNNING_SHOWN) > 0:
         lines.append(f"  and {more} more")
@@ -88,6 +89,22 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
             live.update(Group(bar, lines), refresh=True)
 
         yield draw
+
+
+def import_progress() -> Callable[[str, float, int], None]:
+    """Writes a line now and then. A file that is read at once gets none."""
+    started = written_at = time.monotonic()
+
+    def write(doing: str, share: float, statements: int) -> None:
+        nonlocal written_at
+        now = time.monotonic()
+        if share == 1 and now - started > 1:
+            note(f"{doing} {statements:,} statements")
+        elif now - written_at >= _PLAIN_LINE_SECONDS / 2:
+            written_at, left = now, duration((now - started) * (1 - share) / share)
+            note(f"{doing}: {share:.0%}, {statements:,} statements, about {left} left")
+
+    return write
 
 
 def print_status(progress: Progress, errors: Sequence[Any], is_cluster: bool) -> None:

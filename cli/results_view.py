@@ -4,17 +4,22 @@ from typing import Any
 
 import click
 
+from cli.cell_notes import audit_notes, graph_notes
 from cli.formats import print_rows
-from cli.output import printable
+from cli.output import note, printable
 from orchestrator.lookup import Grid
-from orchestrator.published import CITATION
-from orchestrator.results import read_results
+from orchestrator.planned import cell_name
+from orchestrator.published import CITATIONS
+from orchestrator.results import read_parser_scores, read_results
 from shared.metrics import METRICS
 from shared.store.database import Database
 
 
 def print_results(database: Database, grid: Grid, form: str = "table") -> None:
     cells = read_results(database, grid)
+    if not cells:
+        _print_parser_scores(read_parser_scores(database, grid), form)
+        return
     if form in ("csv", "json"):
         print_rows(list(cells[0]), [list(cell.values()) for cell in cells], form)
         return
@@ -26,25 +31,39 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
     rows = _readable(cells, "test" if form == "table" else f"test {metric}")
     print_rows(list(rows[0]), [list(row.values()) for row in rows], form)
     if form != "table":
+        for line in audit_notes(cells):  # beside the table, not in it
+            note(line)
         return
     click.echo()
     if "published" in rows[0]:
-        click.echo(f"published: F1 by {CITATION}.")
+        doubts = " A ? marks a likely misprint." if any("?" in r["published"] for r in rows) else ""
+        click.echo(f"published: {CITATIONS[grid.spec['benchmark']]}.{doubts}")
+    for line in (*graph_notes(cells), *audit_notes(cells)):
+        click.echo(click.wrap_text(printable(line), 96, subsequent_indent="  "))
     if done := [cell for cell in cells if cell["state"] == "done"]:
         best = max(done, key=lambda cell: cell["dev_mean"])
         settings = ", ".join(
             f"{key}={_word(value)}" for key, value in sorted(best["params"].items())
         )
-        click.echo(printable(f"Best on dev: {best['graph']} with {best['features']}"))
+        name = cell_name(*(best[key] for key in ("model", "graph", "features", "kg", "varied")))
+        click.echo(printable(f"Best on dev: {name}"))
         click.echo(click.wrap_text(settings, 96, "  ", "  "))
+
+
+def _print_parser_scores(scores: dict[str, dict[str, float]], form: str) -> None:
+    columns = ["sentences", "precision", "recall", "f1"]
+    rows = [[split, *(round(own[name], 4) for name in columns)] for split, own in scores.items()]
+    print_rows(["split", *columns], rows, form)
 
 
 def _readable(cells: list[dict[str, Any]], test_header: str) -> list[dict[str, str]]:
     varied = sorted({key for cell in cells for key in cell["varied"]})
+    usual = {"model": "gnn", "graph": None, "features": None, "kg": "none"}
+    axes = [axis for axis, value in usual.items() if any(cell[axis] != value for cell in cells)]
     rows = []
     for cell in cells:
         spread = "" if cell["test_std"] is None else f" ± {cell['test_std']:.3f}"
-        row = {"graph": cell["graph"], "features": cell["features"]}
+        row = {axis: cell[axis] for axis in axes}
         row |= {key: _word(cell["varied"].get(key, "")) for key in varied}
         row.setdefault("layer", (cell["params"] or {}).get("layer", ""))
         row |= {
@@ -53,8 +72,12 @@ def _readable(cells: list[dict[str, Any]], test_header: str) -> list[dict[str, s
             test_header: _score(cell["test_mean"]) + spread,
             "test weighted F1": _score(cell["test_weighted_f1"]),
         }
+        if "kg" in axes:
+            row["test unseen"] = _score(cell["test_unseen_mean"])
         if any(other["published_f1"] for other in cells):
-            row["published"] = _score(cell["published_f1"])
+            row["published"] = _score(cell["published_f1"]) + "?" * cell["published_is_doubtful"]
+            if second := cell["published_second_f1"]:
+                row["published"] += f" ({_score(second)})"
         if any(other["state"] != "done" for other in cells):
             row["state"] = cell["state"]
         rows.append(row)

@@ -8,7 +8,8 @@ from orchestrator import states
 from orchestrator.cells import summarise_cells
 from orchestrator.lifecycle import revive
 from orchestrator.lookup import Grid
-from orchestrator.plan import Plan
+from orchestrator.planned import PlannedJob, Work
+from shared.downloads.encoders import Encoder
 from shared.errors import InputError
 from shared.store import tables
 from shared.store.database import Database, chunks, utc_now
@@ -26,9 +27,9 @@ def stored_jobs(connection: sa.Connection, keys: list[str]) -> dict[str, sa.Row[
     }
 
 
-def save_grid(database: Database, plan: Plan) -> Grid:
+def save_grid(database: Database, plan: Work) -> Grid:
     """Store a new grid, or resume the one that asks for the same work."""
-    key, name = plan.key, plan.spec.name
+    key, name = plan.key, plan.name
     with database.exclusive() as connection:
         same = grid.c.name == name if name else grid.c.key == key
         found = connection.execute(sa.select(grid).where(same).order_by(grid.c.id)).first()
@@ -38,34 +39,35 @@ def save_grid(database: Database, plan: Plan) -> Grid:
                 "name; the runs that both grids have in common are not trained again."
             )
         grid_id = found.id if found else _insert(connection, plan, key)
-        for planned in plan.preparation:
-            if "encoder" in planned.payload:  # a model's folder can move and keep its key
-                same_job = sa.update(job).where(job.c.key == planned.key)
-                connection.execute(same_job.values(payload=planned.payload))
+        for planned in filter(_names_a_path, plan.preparation):
+            same_job = sa.update(job).where(job.c.key == planned.key)
+            connection.execute(same_job.values(payload=planned.payload))
         revive(connection, grid_id)
         resubmitted = sa.update(grid).values(code=CODE, submitted_at=utc_now())
         return connection.execute(resubmitted.where(grid.c.id == grid_id).returning(grid)).one()
 
 
-def _insert(connection: sa.Connection, plan: Plan, key: str) -> int:
-    save_examples(connection, plan.dataset.hash, plan.dataset.examples)
+def _names_a_path(planned: PlannedJob) -> bool:
+    """A model's folder or archive can move, and its jobs keep their keys."""
+    encoder = planned.payload.get("encoder")
+    return bool(planned.payload.get("archive") or (encoder and Encoder(**encoder).is_folder))
+
+
+def _insert(connection: sa.Connection, plan: Work, key: str) -> int:
+    save_examples(connection, plan.columns["dataset_hash"], plan.examples)
     grid_id = connection.execute(
         sa.insert(grid).returning(grid.c.id),
         {
-            "name": plan.spec.name or f"{plan.dataset.name}-{key[:8]}",
+            **plan.columns,
+            "name": plan.name or f"{plan.columns['dataset']}-{key[:8]}",
             "key": key,
-            "dataset": plan.dataset.name,
-            "dataset_hash": plan.dataset.hash,
-            "metric": plan.spec.metric,
-            "negative_label": plan.spec.negative_label,
-            "spec": plan.spec.model_dump(),
             "code": CODE,
             "submitted_at": utc_now(),
         },
     ).scalar_one()
     _insert_recipes(connection, plan)
     stored = _insert_jobs(connection, plan)
-    columns = ("model", "graph", "features", "kg", "varied")
+    columns = ("model", "graph", "features", "kg", "varied", "graph_job", "audit_job")
     _insert_all(
         connection,
         cell,
@@ -92,7 +94,7 @@ def _insert(connection: sa.Connection, plan: Plan, key: str) -> int:
     return grid_id
 
 
-def _insert_recipes(connection: sa.Connection, plan: Plan) -> None:
+def _insert_recipes(connection: sa.Connection, plan: Work) -> None:
     recipes = {planned.recipe.key: planned.recipe for planned in plan.cells}
     for part in chunks(list(recipes)):
         known = sa.select(tables.recipe.c.key).where(tables.recipe.c.key.in_(part))
@@ -101,7 +103,7 @@ def _insert_recipes(connection: sa.Connection, plan: Plan) -> None:
         _insert_all(connection, tables.recipe, rows)
 
 
-def _insert_jobs(connection: sa.Connection, plan: Plan) -> dict[str, sa.Row[Any]]:
+def _insert_jobs(connection: sa.Connection, plan: Work) -> dict[str, sa.Row[Any]]:
     stored = stored_jobs(connection, [planned.key for planned in plan.jobs])
     new = [planned for planned in plan.jobs if planned.key not in stored]
     columns = ("key", "kind", "title", "queue", "payload", "cost", "cost_class")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from orchestrator.states import UNFINISHED
+from orchestrator.sources import usable_sources
+from orchestrator.states import BACKLOG
 from shared.store.artifacts import NAME, ArtifactStore
 from shared.store.backends import StoredFile
 from shared.store.database import Database, chunks
-from shared.store.tables import grid, grid_job, job, run, tally
+from shared.store.tables import grid_job, job, run, tally
 
 # A file is uploaded a moment before SQL learns of it, so a young stranger may yet be wanted.
 _STRAY_AFTER_SECONDS = 3600
@@ -19,6 +20,7 @@ _STRAY_AFTER_SECONDS = 3600
 _PARTIAL = re.compile(r"\w+\.partial|\.tmp\w+")
 
 KEPT, LIVE, YOUNG, SPARE = "kept models", "needed by unfinished grids", "just written", "prunable"
+REGISTERED = "imports and parsers"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def usage(database: Database) -> list[Usage]:
         uses = _uses(connection)
     rows = []
     for place, files in places.items():
-        for use in (KEPT, LIVE, YOUNG, SPARE):
+        for use in (KEPT, REGISTERED, LIVE, YOUNG, SPARE):
             if sizes := [file.size for file in files if _use_of(file, uses) == use]:
                 rows.append(Usage(place, use, len(sizes), sum(sizes)))
     for name in ("conda", "data", "huggingface"):
@@ -76,20 +78,18 @@ def _places(store: ArtifactStore) -> dict[str, list[StoredFile]]:
 
 
 def _is_live() -> sa.ColumnElement[bool]:
-    unfinished = (
-        sa.select(tally.c.grid_id)
-        .join(grid)
-        .where(tally.c.state.in_(UNFINISHED), tally.c.jobs > 0, ~grid.c.cancelled)
-    )
+    unfinished = BACKLOG.with_only_columns(tally.c.grid_id)
     return job.c.id.in_(sa.select(grid_job.c.job_id).where(grid_job.c.grid_id.in_(unfinished)))
 
 
 def _uses(connection: sa.Connection) -> dict[str | None, str]:
     uses: dict[str | None, str] = {}
-    files = (job.c.artifact, job.c.payload["upload"].as_string(), run.c.checkpoint)
+    files = [job.c.artifact, job.c.payload["upload"].as_string(), run.c.checkpoint]
+    files.append(job.c.report["checkpoint"].as_string())
     named = sa.select(*files).select_from(job.outerjoin(run))
     for use, jobs in ((SPARE, named), (LIVE, named.where(_is_live()))):
         uses |= {name: use for row in connection.execute(jobs) for name in row}
+    uses |= {source.artifact: REGISTERED for source in usable_sources(connection)}
     return uses | dict.fromkeys(connection.scalars(sa.select(run.c.weights)), KEPT)
 
 

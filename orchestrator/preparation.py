@@ -1,36 +1,29 @@
-"""Plans the jobs that come before training: parse, encode and build graphs."""
+"""Plans the jobs that come before training: parse, encode, find semantic edges, build graphs."""
 
-import json
-import re
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
+from orchestrator.defaults import Params
+from orchestrator.encoding import choose_features, encoder_name, feature_width, features_identity
+from orchestrator.knowledge import KnowledgeSource
+from orchestrator.knowledge_plan import KnowledgePlanner, PlannedKnowledge
+from orchestrator.planned import Jobs
+from orchestrator.semantics import SemanticSource, SemanticSources
+from shared.catalog import GRAPHS
 from shared.datasets.dataset import Dataset
 from shared.downloads.conda import SPACY_MODEL, SPACY_MODEL_VERSION
-from shared.downloads.encoders import BERT, Encoder, encoder_config, resolve_encoder
 from shared.downloads.files import GLOVE
 from shared.errors import InputError
-from shared.hashing import content_key
 from shared.settings import Settings
 from shared.store.artifacts import artifact_name
-from shared.versions import STAGE_VERSIONS
 
-SHARD_SIZE = 512
-_BERT_LAYERS = 12
+_SHARD_SIZE = 512
 
 
-@dataclass(frozen=True)
-class PlannedJob:
-    key: str  # a hash of all that decides its output
-    kind: str
-    title: str
-    payload: dict[str, Any]
-    needs: list[str]
-    cost: float  # a guess at its seconds on one core; the time left is calibrated from it
-    cost_class: str
-    queue: str = "parse"
-    rank: int = 0  # within a queue, lower ranks go first
+def shards_of(size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + _SHARD_SIZE, size)) for start in range(0, size, _SHARD_SIZE)]
 
 
 @dataclass(frozen=True)
@@ -43,39 +36,68 @@ class PlannedFeatures:
 class Preparation:
     """Keys hash sentences and not splits or labels, so another split reuses every artifact."""
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.jobs: dict[str, PlannedJob] = {}
-        self._dataset, self._settings = dataset, settings
-        self._encoders: dict[str, tuple[Encoder, int]] = {}
-        self._features: dict[tuple[str, str], PlannedFeatures] = {}
-        size = len(dataset.examples)
-        self._shards = [(at, min(at + SHARD_SIZE, size)) for at in range(0, size, SHARD_SIZE)]
-        self._parses = [self._parse(start, stop) for start, stop in self._shards]
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        sources: SemanticSources,
+        knowledge: Callable[[], KnowledgeSource] | None,
+    ) -> None:
+        self.jobs = Jobs()
+        self.sources: dict[str, str] = {}  # for each semantic graph, where it comes from
+        self._dataset, self._settings, self._sources = dataset, settings, sources
+        self._features: dict[tuple[str, str, bool], PlannedFeatures] = {}
+        self._edges: dict[str, list[str]] = {}
+        self._shards = shards_of(len(dataset.examples))
+        self.parses = [self._parse(start, stop) for start, stop in self._shards]
+        self._knowledge = KnowledgePlanner(self.jobs, dataset, self.parses, knowledge)
+        self._width = cache(lambda features: feature_width(features, settings))
 
-    def graph(self, name: str) -> str:
-        return self._add(
-            "graph", f"graph {name}", {"graph": name, "parses": self._parses}, self._parses, 0.5
+    def knowledge(self, kg: str, features: str, settings: Params) -> PlannedKnowledge:
+        return self._knowledge.plan(kg, self._width(features), settings)
+
+    def graph(
+        self, name: str, prune: int | None, kg: str, knowledge: PlannedKnowledge | None
+    ) -> str:
+        parts = [part for part in name.split("+") if part not in GRAPHS]
+        semantic = {part: self._semantic(part) for part in parts}
+        payload: dict[str, Any] = {
+            "graph": name,
+            "parses": self.parses,
+            "semantic": semantic,
+            "prune": prune,
+        }
+        payload["knowledge"] = knowledge and knowledge.nodes
+        needs = self.parses + [key for keys in semantic.values() for key in keys]
+        return self.jobs.add(
+            "graph",
+            f"graph {name}"
+            + (f" with {kg}" if knowledge else "")
+            + ("" if prune is None else f", pruned to {prune}"),
+            payload | {"sources": {part: self.sources[part] for part in parts}},
+            needs + ([knowledge.nodes["links"]] if knowledge else []),
+            0.5,
+            identity=payload,
         )
 
-    def features(self, name: str, layers: str) -> PlannedFeatures:
-        if (name, layers) not in self._features:
-            planned = self._glove() if name == "glove" else self._transformer(name, layers)
-            self._features[name, layers] = planned
-        return self._features[name, layers]
+    def features(self, name: str, layers: str, masked: bool) -> PlannedFeatures:
+        if (key := (name, layers, masked)) not in self._features:
+            self._features[key] = self._glove() if name == "glove" else self._transformer(*key)
+        return self._features[key]
 
     def _parse(self, start: int, stop: int) -> str:
-        sentences = [asdict(example.sentence) for example in self._dataset.examples[start:stop]]
-        return self._add(
+        sentences = [example.sentence.contents for example in self._dataset.examples[start:stop]]
+        return self.jobs.add(
             "parse",
             f"parse examples {start + 1}-{stop}",
             {"dataset_hash": self._dataset.hash, "start": start, "stop": stop},
             [],
-            0.5 + 0.002 * (stop - start),
+            1 + 0.003 * (stop - start),
             identity=[sentences, SPACY_MODEL, SPACY_MODEL_VERSION],
         )
 
     def _glove(self) -> PlannedFeatures:
-        payload: dict[str, Any] = {"parses": self._parses, "glove": GLOVE.checksum}
+        payload: dict[str, Any] = {"parses": self.parses, "glove": GLOVE.checksum}
         if path := self._settings.glove_path:
             if not path.is_file():
                 raise InputError(
@@ -83,74 +105,62 @@ class Preparation:
                     "Correct it, or unset it to have GloVe downloaded."
                 )
             packed = path.suffix.lower() if path.suffix.lower() in (".gz", ".bz2") else ".txt"
-            payload = {"parses": self._parses, "upload": artifact_name("vectors", path, packed)}
-        key = self._add("encode", "encode glove", payload, self._parses, 4, "glove")
+            payload = {
+                "parses": self.parses,
+                "glove": None,
+                "upload": artifact_name("vectors", path, packed),
+            }
+        key = self.jobs.add("encode", "encode glove", payload, self.parses, 4, "glove")
         return PlannedFeatures([key], key)
 
-    def _transformer(self, name: str, layers: str) -> PlannedFeatures:
-        if name not in self._encoders:
-            encoder = resolve_encoder(name, self._settings)
-            self._encoders[name] = encoder, _depth(encoder, self._settings)
-        encoder, depth = self._encoders[name]
-        first, last = _layer_range(layers, name, depth)
-        shards = [
-            self._add(
+    def _transformer(self, name: str, layers: str, masked: bool) -> PlannedFeatures:
+        features = choose_features(name, layers, self._settings)
+        shards = self._encoded(features, masked)
+        # Training jobs wait for this one job, which keeps their dependencies few.
+        ready = self.jobs.add("gather", f"gather {name}", {}, shards, 0.1, identity=shards)
+        return PlannedFeatures(
+            shards, ready, {"encoder_layers": "{}-{}".format(*features["layers"])}
+        )
+
+    def _encoded(self, features: dict[str, Any], masked: bool = False) -> list[str]:
+        name = encoder_name(features) + (" with masks" if masked else "")
+        return [
+            self.jobs.add(
                 "encode",
                 f"encode {name}, examples {start + 1}-{stop}",
-                {"parses": [parse], "encoder": asdict(encoder), "layers": [first, last]},
+                {"parses": [parse], "masked": masked, **features},
                 [parse],
                 1 + 0.02 * (stop - start),
                 name,
-                identity=[parse, encoder.revision, first, last],
+                identity=[parse, masked, features_identity(features)],
             )
-            for parse, (start, stop) in zip(self._parses, self._shards, strict=True)
+            for parse, (start, stop) in zip(self.parses, self._shards, strict=True)
         ]
-        # Training jobs wait for this one job, which keeps their dependencies few.
-        gather = PlannedJob(
-            content_key("gather", shards), "gather", f"gather {name}", {}, shards, 0.1, "gather"
-        )
-        self.jobs[gather.key] = gather
-        return PlannedFeatures(shards, gather.key, {"encoder_layers": f"{first}-{last}"})
 
-    def _add(
-        self,
-        kind: str,
-        title: str,
-        payload: dict[str, Any],
-        needs: list[str],
-        cost: float,
-        variant: str = "",
-        identity: object = None,
-    ) -> str:
-        key = content_key(kind, STAGE_VERSIONS[kind], identity or payload)
-        job = PlannedJob(key, kind, title, payload, needs, cost, f"{kind} {variant}".strip())
-        self.jobs.setdefault(key, job)
-        return key
+    def _semantic(self, name: str) -> list[str]:
+        if name not in self._edges:
+            source = self._sources.of(name)
+            self.sources[name] = source.description
+            self._edges[name] = self._edge_jobs(name, source)
+        return self._edges[name]
 
+    def _edge_jobs(self, name: str, source: SemanticSource) -> list[str]:
+        method = source.payload["method"]
 
-def _depth(encoder: Encoder, settings: Settings) -> int:
-    if encoder == BERT:  # known, so that a dry run or a finished grid needs no network
-        return _BERT_LAYERS
-    path: Path = encoder_config(encoder, settings)
-    try:
-        config = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON ({error}). Save the model again.") from None
-    # The names that transformers' configurations map to `num_hidden_layers`.
-    for key in ("num_hidden_layers", "n_layers", "n_layer", "num_layers", "encoder_layers"):
-        if isinstance(config, dict) and isinstance(config.get(key), int):
-            return config[key]
-    raise InputError(f"{path} gives no number of layers. Name a text encoder in --features.")
+        def add(title: str, parses: list[str], features: list[str], cost: float) -> str:
+            inputs = {"parses": parses, "features": features}
+            payload, identity = inputs | source.payload, [inputs, source.identity]
+            return self.jobs.add("edges", title, payload, parses + features, cost, method, identity)
 
-
-def _layer_range(layers: str, name: str, depth: int) -> tuple[int, int]:
-    if named := {"upper": (depth // 3 + 1, depth), "last": (depth, depth)}.get(layers):
-        return named
-    if match := re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", layers):
-        first, last = int(match[1]), int(match[2] or match[1])
-        if first <= last <= depth:
-            return first, last
-    raise InputError(
-        f"encoder_layers cannot be {layers!r} for {name}. "
-        f"Give upper, last, a layer from 0 to {depth}, or a range such as 1-{depth}."
-    )
+        if method == "import":  # one job, so that the import is read once
+            return [add(f"align {name}", self.parses, [], 2)]
+        encoded = self._encoded(source.features) if source.features else []
+        return [
+            add(
+                f"label {name}, examples {start + 1}-{stop}",
+                [self.parses[shard]],
+                encoded[shard : shard + 1],
+                (0.002 if method == "parser" else 0.1) * (stop - start),
+            )
+            for shard, (start, stop) in enumerate(self._shards)
+        ]

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from orchestrator.preparation import PlannedJob
+from orchestrator.planned import PlannedJob
 from shared.datasets.dataset import load_dataset
-from shared.downloads import conda
-from shared.downloads.encoders import Encoder, fetch_encoder, has_encoder, resolve_encoder
-from shared.downloads.files import GLOVE
+from shared.downloads import allennlp, conda
+from shared.downloads.encoders import BERT, Encoder, fetch_encoder, has_encoder, resolve_encoder
+from shared.downloads.files import GLOVE, RemoteFile
+from shared.downloads.wordnet import WORDNET, installed_wordnet
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
 
@@ -26,8 +28,7 @@ def spacy_download(settings: Settings) -> Download:
 
 
 def glove_download(settings: Settings) -> Download:
-    is_cached = any(path.is_file() for path in GLOVE.places(settings))
-    return Download(GLOVE.name, is_cached, partial(GLOVE.fetch, settings))
+    return _file_download(GLOVE, settings)
 
 
 def encoder_download(encoder: Encoder, settings: Settings) -> Download:
@@ -40,20 +41,47 @@ def redis_download(settings: Settings) -> Download:
     return Download("Redis", conda.has_redis_server(settings), fetch)
 
 
+def wordnet_download(settings: Settings) -> Download:
+    if installed := installed_wordnet():
+        return Download(f"WordNet in {installed}", True, lambda: None)
+    return _file_download(WORDNET, settings)
+
+
+def allennlp_downloads(archive: str | None, settings: Settings) -> list[Download]:
+    build = partial(allennlp.allennlp_python, settings)
+    environment = Download("AllenNLP", allennlp.has_allennlp(settings), build)
+    if archive is None:
+        public = _file_download(allennlp.PUBLIC_MODEL, settings)
+        return [environment, public, encoder_download(BERT, settings)]
+    encoder = allennlp.encoder_of(Path(archive).expanduser(), settings)
+    return [environment] + ([encoder_download(encoder, settings)] if encoder else [])
+
+
+def _file_download(file: RemoteFile, settings: Settings) -> Download:
+    is_cached = any(path.is_file() for path in file.places(settings))
+    return Download(file.name, is_cached, partial(file.fetch, settings))
+
+
 def downloads_for(jobs: Iterable[PlannedJob], settings: Settings) -> list[Download]:
     """Workers fetch these on first use. A submitter that runs its own worker does so earlier."""
     jobs = list(jobs)
     encoders = {Encoder(**job.payload["encoder"]): None for job in jobs if "encoder" in job.payload}
-    needed = [glove_download(settings)] if any("glove" in job.payload for job in jobs) else []
+    needed = [glove_download(settings)] if any(job.payload.get("glove") for job in jobs) else []
     if any(job.kind == "parse" for job in jobs):
         needed.append(spacy_download(settings))
+    if any(job.kind in ("wordnet", "link") and "upload" not in job.payload for job in jobs):
+        needed.append(wordnet_download(settings))
+    for archive in {j.payload["archive"] for j in jobs if j.payload.get("method") == "allennlp"}:
+        needed += allennlp_downloads(archive, settings)
     return needed + [encoder_download(encoder, settings) for encoder in encoders]
 
 
-def fetch_ahead(datasets: Iterable[str], features: list[str], settings: Settings) -> list[str]:
+def fetch_ahead(
+    datasets: Iterable[str], features: list[str], extras: list[Download], settings: Settings
+) -> list[str]:
     """Download all that grids on these datasets and features need, and return its names."""
     names = [load_dataset(source, 0, settings).name for source in datasets]
-    downloads = [spacy_download(settings)] + (
+    downloads = [spacy_download(settings), *extras] + (
         [] if settings.broker_url else [redis_download(settings)]
     )
     for name in features:
@@ -68,9 +96,9 @@ def fetch_ahead(datasets: Iterable[str], features: list[str], settings: Settings
 
 def upload_for(jobs: Iterable[PlannedJob], settings: Settings, store: ArtifactStore) -> None:
     """Workers do not see the submitter's disk, so a file of word vectors goes into the store."""
-    names = {job.payload["upload"] for job in jobs if "upload" in job.payload}
+    names = {job.payload.get("upload") for job in jobs if "glove" in job.payload} - {None}
     if names and settings.glove_path:
         sizes = {file.name: file.size for file in store.backend.files()}
-        for name in names:
+        for name in map(str, names):
             if sizes.get(name) != settings.glove_path.stat().st_size:
                 store.backend.upload(settings.glove_path, name)

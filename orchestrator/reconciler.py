@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from orchestrator import leases
 from orchestrator.broker import Broker
+from orchestrator.states import BACKLOG
 from orchestrator.studies import update_studies
 from orchestrator.workers import live_workers
 from shared.store.database import Database, clock
@@ -32,12 +33,7 @@ def dispatch(database: Database, broker: Broker, only_grid_id: int | None = None
 
     What is in Redis is read from Redis, so a lost message is replaced on the next call.
     """
-    backlog = (
-        sa.select(tally.c.queue, tally.c.grid_id, tally.c.state, tally.c.jobs)
-        .join(grid)
-        .where(tally.c.state.in_(("queued", "running")), tally.c.jobs > 0)
-        .where(grid.c.code == CODE, ~grid.c.cancelled)
-    )
+    backlog = BACKLOG.where(tally.c.state != "waiting", grid.c.code == CODE)
     if only_grid_id is not None:
         backlog = backlog.where(grid.c.id == only_grid_id)
     with database.read() as connection:

@@ -12,6 +12,7 @@ from shared.store.database import Database, utc_now
 from shared.store.tables import epoch, grid_job, job, metric, prediction, run
 
 Run = sa.Row[Any]
+UNSEEN = "test_unseen"  # in `metrics`, the part of test whose entities train lacks
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from shared.store.database import chunks, utc_now
-from shared.store.tables import grid_job, job, need
+from shared.store.tables import grid, grid_job, job, need, tally
 
 UNFINISHED = ("waiting", "queued", "running")
 BLOCKED = "Needs job"  # begins the error of a job that failed only because another did
+# How many jobs each grid has left, for each state and queue.
+BACKLOG = (
+    sa.select(tally.c.grid_id, grid.c.name, grid.c.code, tally.c.state, tally.c.queue, tally.c.jobs)
+    .join_from(tally, grid)
+    .where(tally.c.state.in_(UNFINISHED), tally.c.jobs > 0, ~grid.c.cancelled)
+)
 
 _ADD_TO_TALLY = sa.text(
     "INSERT INTO recli_tally (grid_id, state, queue, cost_class, jobs, cost, seconds) "

@@ -2,15 +2,14 @@
 
 from orchestrator.grids import save_grid, stored_jobs
 from orchestrator.lookup import Grid
-from orchestrator.plan import Plan
-from orchestrator.preparation import PlannedJob
+from orchestrator.planned import PlannedJob, Work
 from orchestrator.prerequisites import Download, downloads_for, redis_download, upload_for
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
 from shared.store.database import Database
 
 
-def pending_jobs(database: Database, plan: Plan) -> list[PlannedJob]:
+def pending_jobs(database: Database, plan: Work) -> list[PlannedJob]:
     with database.read() as connection:
         stored = stored_jobs(connection, [job.key for job in plan.jobs])
     done = {key for key, row in stored.items() if row.state == "done"}
@@ -25,7 +24,7 @@ def local_downloads(pending: list[PlannedJob], settings: Settings) -> list[Downl
     return [*downloads_for(pending, settings), redis_download(settings)]
 
 
-def submit(database: Database, plan: Plan, pending: list[PlannedJob]) -> Grid:
+def submit(database: Database, plan: Work, pending: list[PlannedJob]) -> Grid:
     """Everything that can be checked or fetched is, before the first job is stored."""
     settings = database.settings
     if pending:

@@ -1,12 +1,13 @@
-"""The graphs, layers and queues that recli knows.
+"""The graphs, models, layers and queues that recli knows.
 
-Each graph and layer maps to the place of its code, so that a submitter can check a name without
-importing torch. A new graph or layer is one file in `worker/` and one line here.
+Each maps to the place of its code, so that a submitter can check a name without importing torch.
+A new graph, model or layer is one file in `worker/` and one line here.
 """
 
-from shared.errors import unknown
+import re
 
-# Unions list their parts in this order, so that `syn+fully` and `fully+syn` are one cell.
+from shared.errors import InputError
+
 GRAPHS = {
     "none": "worker.graphs.controls:none",
     "random": "worker.graphs.controls:random_tree",
@@ -15,19 +16,41 @@ GRAPHS = {
     "syn": "worker.graphs.syntax:syn",
     "highsyn": "worker.graphs.syntax:highsyn",
 }
+# Their edges come from a parser or a file. Users can register more under names of their own.
+SEMANTIC_GRAPHS = ("sem", "dm", "pas", "psd")
 
 QUEUES = ("parse", "kg", "train")
+
+MODELS = {
+    "gnn": "worker.models.gnn:GraphClassifier",
+    "pooled-gcn": "worker.models.pooled:PooledClassifier",
+    "words-mlp": "worker.models.baselines:WordsClassifier",
+    "kg-mlp": "worker.models.baselines:KnowledgeClassifier",
+}
+BASELINES = ("words-mlp", "kg-mlp")  # they read no graph
+
+KNOWLEDGE_FEATURES = ("none", "wikidata-nodes", "wikidata-path", "wordnet-nodes")
 
 LAYERS = {
     "gcn": "worker.models.gcn:GCN",
     "rgcn": "worker.models.rgcn:RGCN",
     "rgat": "worker.models.rgat:RGAT",
+    "sgc": "worker.models.gcn:SGC",
 }
 
 
 def canonical_graph(name: str) -> str:
-    """The one spelling of a graph or a union of graphs."""
-    parts = {part.strip().lower() for part in name.split("+")}
-    for part in sorted(parts - GRAPHS.keys()):
-        raise unknown("graph", part, GRAPHS)
-    return "+".join(part for part in GRAPHS if part in parts - {"none"}) or "none"
+    """The one spelling of a union, so that `syn+fully` and `fully+syn` are one cell."""
+    parts = {part.strip().lower() for part in name.split("+")} - {"none"}
+    known = [part for part in (*GRAPHS, *SEMANTIC_GRAPHS) if part in parts]
+    return "+".join(known + sorted(parts - {*known})) or "none"
+
+
+def own_name(name: str, taken: tuple[str, ...] = (*GRAPHS, "sem")) -> str:
+    """A name for something that a user registers."""
+    name = name.strip().lower()
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+        raise InputError(f"The name {name!r} must be up to 40 letters, digits, - and _.")
+    if name in taken:
+        raise InputError(f"The name {name!r} is built in. Choose another.")
+    return name

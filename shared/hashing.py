@@ -11,6 +11,6 @@ def content_key(*parts: object) -> str:
     return hashlib.sha256(encoded).hexdigest()[:32]
 
 
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()

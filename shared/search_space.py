@@ -62,15 +62,28 @@ _TYPES: dict[str, Any] = {
     "edge_labels": _Switch,
     "epochs": Annotated[int, Field(ge=1, le=10_000), _Number],
     "encoder_layers": Annotated[str, _Word],
+    "optimiser": Annotated[Literal["adamw", "sgd"], _Word],
+    "prune": Annotated[Annotated[int, Field(ge=0, le=10_000)] | Literal["none"], _Word],
+    "kg_hops": Annotated[int, Field(ge=2, le=4), _Number],
+    "kg_walks": Annotated[int, Field(ge=1, le=10_000), _Number],
+    "kg_depth": Annotated[int, Field(ge=1, le=16), _Number],
+    "layers": Annotated[int, Field(ge=1, le=32), _Number],
+    "bilstm": _Switch,
+    "tag_width": Annotated[int, Field(ge=0, le=1024), _Number],
+    "mask_entities": _Switch,
+    "pooling_l2": Annotated[float, Field(ge=0, le=10), _Number],
 }
 _ADAPTERS = {key: TypeAdapter(kind) for key, kind in _TYPES.items()}
 
-# The trials of one study must share their features and their rungs.
-_NOT_SEARCHABLE = ("epochs", "encoder_layers")
+# The trials of one study must share their features, their graph, their rungs and a range of rates.
+_NOT_SEARCHABLE = (
+    *("epochs", "encoder_layers", "prune", "mask_entities", "optimiser"),
+    *("kg_hops", "kg_walks", "kg_depth"),
+)
 
 
 def setting_key(name: str) -> str:
-    key = name.strip().lower().replace("-", "_")
+    key = name.strip().lower().replace("-", "_").replace("optimizer", "optimiser")
     if key not in _TYPES:
         raise unknown("setting", name, _TYPES)
     return key

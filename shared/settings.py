@@ -24,6 +24,7 @@ class Settings:
     broker_url: str | None = field(repr=False)
     data_mirror: Path | None
     glove_path: Path | None
+    allennlp_python: Path | None
     lease_seconds: float
     checkpoint_seconds: float
 
@@ -37,9 +38,14 @@ class Settings:
             broker_url=os.environ.get("RECLI_BROKER_URL") or None,
             data_mirror=_path("RECLI_DATA_MIRROR"),
             glove_path=_path("RECLI_GLOVE_PATH"),
+            allennlp_python=_path("RECLI_ALLENNLP_PYTHON"),
             lease_seconds=_seconds("RECLI_LEASE_SECONDS", 30),
             checkpoint_seconds=_seconds("RECLI_CHECKPOINT_SECONDS", 60),
         )
+
+    def data_folders(self, name: str) -> list[Path]:
+        """Where a dataset's files may be: in the mirror, if there is one, then in the cache."""
+        return [root / name for root in (self.data_mirror, self.cache / "data") if root]
 
     def redact(self, text: str) -> str:
         """`text` without the passwords of the database and the broker."""

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from shared.catalog import canonical_graph
+from shared.catalog import KNOWLEDGE_FEATURES, MODELS, canonical_graph
 from shared.datasets.dataset import BUILT_IN
 from shared.datasets.text import read_text
 from shared.errors import InputError, unknown
@@ -76,12 +76,15 @@ class GridSpec(BaseModel):
     dataset: str = ""
     graphs: Annotated[list[str] | None, _names(canonical_graph)] = None
     features: Annotated[list[str] | None, _names(_feature)] = None
-    models: Annotated[list[str], _names(_one_of("model", "gnn"))] = ["gnn"]
-    kg: Annotated[list[str], _names(_one_of("knowledge graph", "none"))] = ["none"]
+    models: Annotated[list[str] | None, _names(_one_of("model", *MODELS))] = None
+    kg: Annotated[list[str] | None, _names(_one_of("knowledge graph", *KNOWLEDGE_FEATURES))] = None
+    kg_source: str | None = None
     trials: Annotated[int, Field(ge=0, le=10_000)] | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 3
     split_seed: Annotated[int, Field(ge=0)] = 0
-    preset: Literal["paper"] | None = None
+    preset: Annotated[str, AfterValidator(_one_of("preset", "paper", "thesis"))] | None = None
+    srl: Annotated[str, AfterValidator(_one_of("labeller", "builtin", "allennlp"))] = "builtin"
+    srl_archive: str | None = None
     metric: Annotated[str, AfterValidator(_one_of("metric", *METRICS))] | None = None
     negative_label: str | None = None
     name: Annotated[str, Field(pattern=r"^\w[\w .+-]{0,99}$")] | None = None
@@ -130,6 +133,9 @@ def _read_config(path: Path) -> GridSpec:
         return str(local.absolute()) if name and name not in built_in and local.exists() else name
 
     located: dict[str, Any] = {"dataset": beside_file(spec.dataset, BUILT_IN)}
+    for key in ("srl_archive", "kg_source"):
+        if name := getattr(spec, key):
+            located[key] = beside_file(name, ())
     if spec.features:
         located["features"] = [beside_file(name, ("bert", "glove")) for name in spec.features]
     return spec.model_copy(update=located)

@@ -6,7 +6,19 @@ VERSION = "0.1.0"
 
 # Raise a stage's number whenever its output changes. Its artifacts, and everything computed from
 # them, then get new keys.
-STAGE_VERSIONS = {"parse": 1, "encode": 1, "graph": 1, "train": 1}
+STAGE_VERSIONS = {
+    "parse": 2,
+    "encode": 1,
+    "gather": 1,
+    "edges": 1,
+    "graph": 2,
+    "parser": 1,
+    "train": 2,
+    "wordnet": 1,
+    "link": 1,
+    "embed": 1,
+    "audit": 1,
+}
 
 # A worker takes only the jobs of grids that were submitted with the same code.
 CODE = f"{VERSION}+{content_key(STAGE_VERSIONS)[:6]}"

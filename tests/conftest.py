@@ -16,6 +16,10 @@ KIT_DATA = Path(__file__).parents[2] / "shared" / "data"
 _USER_SETTINGS = Settings.from_environment()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--allennlp", action="store_true", help="Build AllenNLP and test with it.")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment(tmp_path_factory):
     """Of the user's settings, tests keep only the cache, so that models are downloaded once."""
@@ -40,11 +44,20 @@ def settings():
 
 
 @pytest.fixture(scope="session")
-def semeval_folder():
-    folder = (_USER_SETTINGS.data_mirror or KIT_DATA) / "semeval"
-    if not (folder / "scorer-cases").is_dir():
-        pytest.skip("needs SemEval and its scorer's cases; set RECLI_DATA_MIRROR")
-    return folder
+def semeval_folder(public_data):
+    return public_data("semeval/scorer-cases").parent
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Finds a file of public data, which the repository does not hold."""
+
+    def find(name):
+        if not (path := (_USER_SETTINGS.data_mirror or KIT_DATA) / name).exists():
+            pytest.skip(f"needs {name}; set RECLI_DATA_MIRROR")
+        return path
+
+    return find
 
 
 @pytest.fixture(scope="session")
@@ -75,5 +88,13 @@ def empty_database(request, monkeypatch):
 @pytest.fixture
 def database(empty_database):
     opened = open_database(Settings.from_environment())
+    yield opened
+    opened.engine.dispose()
+
+
+@pytest.fixture
+def sqlite(settings):
+    """For a test that is slow, and does not depend on the kind of database."""
+    opened = open_database(settings)
     yield opened
     opened.engine.dispose()

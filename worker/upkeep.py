@@ -11,10 +11,9 @@ import sqlalchemy as sa
 from orchestrator import workers
 from orchestrator.broker import Broker
 from orchestrator.reconciler import dispatch, reconcile
-from orchestrator.states import UNFINISHED
+from orchestrator.states import BACKLOG
 from shared.errors import RecliError
 from shared.store.schema import SchemaMismatch, check_schema
-from shared.store.tables import grid, tally
 from worker.supervisor import Supervisor
 
 log = logging.getLogger("recli")
@@ -61,13 +60,9 @@ class Upkeep(threading.Thread):
     def _round(self) -> None:
         with self._database.read() as connection:
             check_schema(connection)
-            backlog = connection.execute(
-                sa.select(grid.c.id, grid.c.name, grid.c.code, tally.c.state, tally.c.queue)
-                .join(tally)
-                .where(tally.c.state.in_(UNFINISHED), tally.c.jobs > 0, ~grid.c.cancelled)
-            ).all()
+            backlog = connection.execute(BACKLOG).all()
         workers.announce(self._database, self._info, self._database.settings.lease_seconds)
-        backlog = [row for row in backlog if self._info.only_grid_id in (None, row.id)]
+        backlog = [row for row in backlog if self._info.only_grid_id in (None, row.grid_id)]
         for row in backlog:
             if row.code != self._info.code and row.name not in self._foreign_grids:
                 self._foreign_grids.add(row.name)

@@ -3,19 +3,33 @@
 import click
 
 from cli import output
+from cli.options import srl_options
 from shared.settings import Settings
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--dataset", "datasets", metavar="NAME", multiple=True, help="Such as semeval.")
 @click.option("--features", metavar="LIST", default="bert", help="As for submit-grid.")
-def fetch(datasets: tuple[str, ...], features: str) -> None:
-    """Download models and data into RECLI_CACHE, for machines with no internet."""
-    from orchestrator.prerequisites import fetch_ahead
+@click.option("--wordnet", is_flag=True, help="For --kg wordnet-nodes.")
+@srl_options
+def fetch(
+    datasets: tuple[str, ...],
+    features: str,
+    wordnet: bool,
+    srl: str | None,
+    srl_archive: str | None,
+) -> None:
+    """Download models and data into RECLI_CACHE, for machines with no internet.
+
+    With --srl allennlp, it builds AllenNLP's environment, which takes 2.5 GB.
+    """
+    from orchestrator.prerequisites import allennlp_downloads, fetch_ahead, wordnet_download
 
     settings = Settings.from_environment()
     names = [name.strip() for name in features.split(",") if name.strip()]
-    fetched = fetch_ahead(datasets, names, settings)
+    extras = allennlp_downloads(srl_archive, settings) if srl == "allennlp" or srl_archive else []
+    extras += [wordnet_download(settings)] if wordnet else []
+    fetched = fetch_ahead(datasets, names, extras, settings)
     output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")
 
 

@@ -1,24 +1,18 @@
 """`results`, `sql`, `score` and `db`."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from cli import output
+from cli.options import format_option
 from shared.settings import Settings
-
-
-def _format(*forms: str) -> Callable[..., Any]:
-    choice = click.Choice(forms, case_sensitive=False)
-    return click.option("--format", "form", type=choice, default="table", show_default=True)
 
 
 @click.command()
 @click.argument("name", metavar="[GRID]", required=False)
-@_format("table", "csv", "json", "markdown", "latex")
+@format_option("table", "csv", "json", "markdown", "latex")
 def results(name: str | None, form: str) -> None:
     """Print a grid's table. The default is the latest grid."""
     from cli.results_view import print_results
@@ -30,7 +24,7 @@ def results(name: str | None, form: str) -> None:
 
 @click.command()
 @click.argument("statement")
-@_format("table", "csv", "json")
+@format_option("table", "csv", "json")
 def sql(statement: str, form: str) -> None:
     """Run one read-only query.
 
@@ -45,7 +39,7 @@ def sql(statement: str, form: str) -> None:
 @click.command()
 @click.argument("key_file", type=click.Path(path_type=Path))
 @click.argument("answer_file", type=click.Path(path_type=Path))
-@_format("table", "json")
+@format_option("table", "json")
 def score(key_file: Path, answer_file: Path, form: str) -> None:
     """Score answers as SemEval's official scorer does.
 

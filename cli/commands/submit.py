@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from cli import output
+from cli.options import srl_options
 from shared.errors import InputError
 from shared.settings import Settings
 
@@ -22,12 +23,17 @@ def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
 
 
 @click.command()
-@click.option("--dataset", metavar="NAME|PATH", help="demo, semeval, or a CSV or JSON lines table.")
+@click.option(
+    "--dataset",
+    metavar="NAME|PATH",
+    help="demo, semeval, fewrel, trex, tacred, or a file or folder.",
+)
 @click.option(
     "--graphs",
     metavar="LIST",
     multiple=True,
-    help="chain, fully, syn, highsyn, unions such as fully+syn, and the controls none and random.",
+    help="chain, fully, syn, highsyn, sem, dm, pas, psd, unions such as syn+sem, and the controls "
+    "none and random.",
 )
 @click.option(
     "--features",
@@ -35,8 +41,19 @@ def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
     multiple=True,
     help="bert, glove, a Hugging Face model or a folder.",
 )
-@click.option("--models", metavar="LIST", multiple=True, help="gnn.")
-@click.option("--kg", metavar="LIST", multiple=True, help="none.")
+@click.option(
+    "--models",
+    metavar="LIST",
+    multiple=True,
+    help="gnn, pooled-gcn, words-mlp, kg-mlp.  [default: gnn]",
+)
+@click.option(
+    "--kg",
+    metavar="LIST",
+    multiple=True,
+    help="none, wikidata-nodes, wikidata-path, wordnet-nodes.",
+)
+@click.option("--kg-source", metavar="FILE|NAME", help="The facts for wikidata-nodes and -path.")
 @click.option(
     "--trials", type=int, help="Trials for each cell; 0 trains the defaults. [8; demo: 4]"
 )
@@ -45,7 +62,8 @@ def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
 @click.option("--split-seed", type=int, help="Seed of any split that the data does not give. [0]")
 @click.option("--set", "fixed", metavar="KEY=VALUE", multiple=True, help="Fix a setting.")
 @click.option("--vary", metavar="KEY=A,B", multiple=True, help="Make a cell for each value.")
-@click.option("--preset", metavar="paper", help="The paper's best settings, with no search.")
+@click.option("--preset", metavar="paper|thesis", help="That study's settings, with no search.")
+@srl_options
 @click.option(
     "--metric", metavar="NAME", help="The score to tune for and report, such as macro_f1."
 )
@@ -66,9 +84,10 @@ def submit_grid(
 
     The same command resumes a grid that was stopped. Runs that an earlier grid has made are reused.
     """
-    from cli.following import follow, require_cluster
+    from cli.following import follow, leave_queued, require_cluster
     from cli.plan_view import print_dry_run, print_summary
-    from orchestrator.plan import plan_grid
+    from cli.progress_view import import_progress
+    from orchestrator.plan import plan_in
     from orchestrator.submission import local_downloads, pending_jobs, submit
     from shared.spec import build_spec
 
@@ -83,7 +102,7 @@ def submit_grid(
     if detach:
         require_cluster(settings)
     database = output.database()
-    plan = plan_grid(spec, settings)
+    plan = plan_in(database, spec, import_progress())
     pending = pending_jobs(database, plan)
     if pending or dry_run:
         print_summary(plan)
@@ -92,7 +111,6 @@ def submit_grid(
         return
     grid = submit(database, plan, pending)
     if detach:
-        click.echo(grid.name)
-        output.note(f"Queued. Follow it with `recli status {grid.name} --watch`.")
+        leave_queued(grid)
     else:
         follow(database, grid)

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
+from typing import Any
 
+from shared.datasets.tokens import Tokens
 from shared.errors import InputError
 
 SPLITS = ("train", "dev", "test")
@@ -22,6 +24,8 @@ class Sentence:
     text: str
     subject: Span
     object: Span
+    types: tuple[str, str] = ("", "")  # of the subject and the object, where the data gives them
+    tokens: Tokens | None = None  # where the data gives them; `text` is their words, with spaces
 
     @classmethod
     def from_spans(cls, text: str, subject: Span, object: Span) -> "Sentence":
@@ -60,14 +64,38 @@ class Sentence:
                 )
         return cls.from_spans("".join(pieces[::2]), (at["e1"], at["/e1"]), (at["e2"], at["/e2"]))
 
+    @classmethod
+    def from_tokens(cls, tokens: Tokens, subject: Span, object: Span) -> "Sentence":
+        """Here the spans count tokens, from 0 and with exclusive ends."""
+        starts = tokens.starts()
+        spans = []
+        for role, (start, end) in (("subject", subject), ("object", object)):
+            if not 0 <= start < end <= len(tokens.words):
+                raise InputError(
+                    f"the {role} runs from token {start} to token {end - 1}, but the tokens are "
+                    f"0 to {len(tokens.words) - 1}. Count from 0, with the start before the end."
+                )
+            spans.append((starts[start], starts[end] - 1))
+        return replace(cls.from_spans(" ".join(tokens.words), *spans), tokens=tokens)
+
+    @property
+    def contents(self) -> tuple[Any, ...]:
+        """All that it says, for hashing."""
+        return self.text, self.subject, self.object, self.types, self.tokens
+
     @property
     def mentions(self) -> tuple[str, str]:
         return self.text[slice(*self.subject)], self.text[slice(*self.object)]
 
     @property
+    def letters(self) -> str:
+        """The text without white space, which is the same however it is cut into tokens."""
+        return "".join(self.text.split())
+
+    @property
     def identity(self) -> str:
         """Equal for the same sentence, whatever its spacing, letter case and entities."""
-        return "".join(self.text.casefold().split())
+        return self.letters.casefold()
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +104,4 @@ class Example:
     sentence: Sentence
     label: str
     split: str  # empty until the dataset is split
+    entities: tuple[str, str] = ("", "")  # the subject's and the object's knowledge-graph ids

@@ -8,10 +8,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from shared.datasets.text import MAX_FILE_BYTES, read_text
+from shared.datasets.text import MAX_FILE_BYTES
 from shared.errors import InputError
 
-COLUMNS = ("text", "label", "id", "split", "subject", "object", "subject_start", "object_start")
+COLUMNS = (
+    *("text", "label", "id", "split"),
+    *(role + part for role in ("subject", "object") for part in ("", "_start", "_type", "_id")),
+)
 _REQUIRED = {"text", "label"}
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -21,9 +24,8 @@ Row = tuple[int, dict[str, str]]
 csv.field_size_limit(MAX_FILE_BYTES)  # an overlong sentence gets a better message later
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, text: str) -> Iterator[Row]:
     """Each row that is not blank, with the columns that recli knows, as strings."""
-    text = read_text(path)
     if not text.strip():
         raise InputError(f"{path} is empty. It needs the columns text and label, and some rows.")
     if re.match(r"\s*\[\s*\{", text):

@@ -1,22 +1,37 @@
 """Reading a user's text file."""
 
+import lzma
+import zlib
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
+from xopen import xopen
 
 from shared.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
+UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError)
 _ENCODINGS = (None, "utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252")
 
 
+def cannot_read(path: Path, error: Exception) -> InputError:
+    if reason := getattr(error, "strerror", None):
+        return InputError(f"Cannot read {path}: {reason}. Check the path.")
+    return InputError(f"{path} is cut short or damaged ({error}). Copy or download it again.")
+
+
 def read_text(path: Path) -> str:
+    """The file may be compressed."""
+    too_large = InputError(f"{path} is larger than the limit of 1 GiB. Use a sample of it.")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of 1 GiB. Use a sample of it.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+            raise too_large
+        with xopen(path, "rb", threads=0) as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except UNREADABLE as error:
+        raise cannot_read(path, error) from error
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large
     # A byte order mark decides, and then this order. Statistical guessing misreads valid UTF-8.
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shutil
 from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,7 +21,7 @@ _COMPLETE = ".complete"
 
 
 def has_redis_server(settings: Settings) -> bool:
-    return bool(_redis_on_path()) or _is_installed("redis-server", settings)
+    return bool(_redis_on_path()) or is_installed("redis-server", settings)
 
 
 def redis_server(settings: Settings) -> Path:
@@ -32,72 +33,68 @@ def redis_server(settings: Settings) -> Path:
 
 def program_folder(package: str, settings: Settings, remedy: str) -> Path:
     """The `bin` folder of an environment that holds `package` and all that it needs."""
+    install = partial(create_environment, packages=[package])
+    return install_once(package, settings, install, remedy) / "bin"
 
-    async def install(prefix: Path) -> None:
-        import rattler
 
-        records = await rattler.solve(
-            ["conda-forge"],
-            [package],
-            gateway=rattler.Gateway(cache_dir=prefix.parent / "repodata"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, prefix.parent / "packages", show_progress=False)
+async def create_environment(prefix: Path, packages: list[str]) -> None:
+    import rattler
 
-    return _install_once(package, settings, install, remedy) / "bin"
+    records = await rattler.solve(
+        ["conda-forge"],
+        packages,
+        gateway=rattler.Gateway(cache_dir=prefix.parent / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, prefix.parent / "packages", show_progress=False)
 
 
 def has_spacy_model(settings: Settings) -> bool:
-    return _is_installed(f"{_SPACY_PACKAGE}-{SPACY_MODEL_VERSION}", settings)
+    return is_installed(f"{_SPACY_PACKAGE}-{SPACY_MODEL_VERSION}", settings)
 
 
 def spacy_model(settings: Settings) -> Path:
     """The folder of the spaCy pipeline, which is not on PyPI."""
-
-    async def unpack(prefix: Path) -> None:
-        import rattler
-        from rattler.package_streaming import download_and_extract
-
-        # Only the package itself: solving would bring a second Python and a second spaCy.
-        found = await rattler.Gateway(cache_dir=prefix.parent / "repodata").query(
-            ["conda-forge"],
-            ["noarch"],
-            [f"{_SPACY_PACKAGE} =={SPACY_MODEL_VERSION}"],
-            recursive=False,
-        )
-        record = next(record for records in found for record in records)
-        await download_and_extract(
-            rattler.Client.default_client(), record.url, prefix, record.sha256
-        )
-
-    prefix = _install_once(
+    prefix = install_once(
         f"{_SPACY_PACKAGE}-{SPACY_MODEL_VERSION}",
         settings,
-        unpack,
+        lambda prefix: unpack_spacy_model(prefix, SPACY_MODEL_VERSION, prefix.parent),
         "Check the network, or copy that folder from a machine that has run recli.",
     )
     return prefix / "site-packages" / SPACY_MODEL / f"{SPACY_MODEL}-{SPACY_MODEL_VERSION}"
+
+
+async def unpack_spacy_model(target: Path, version: str, cache: Path) -> None:
+    """Only the package itself: solving would bring a second Python and a second spaCy."""
+    import rattler
+    from rattler.package_streaming import download_and_extract
+
+    found = await rattler.Gateway(cache_dir=cache / "repodata").query(
+        ["conda-forge"], ["noarch"], [f"{_SPACY_PACKAGE} =={version}"], recursive=False
+    )
+    record = max((r for records in found for r in records), key=lambda r: r.build_number)
+    await download_and_extract(rattler.Client.default_client(), record.url, target, record.sha256)
 
 
 def _redis_on_path() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 
 
-def _is_installed(name: str, settings: Settings) -> bool:
+def is_installed(name: str, settings: Settings) -> bool:
     return (settings.cache / "conda" / name / _COMPLETE).exists()
 
 
-def _install_once(
+def install_once(
     name: str,
     settings: Settings,
     install: Callable[[Path], Coroutine[None, None, None]],
     remedy: str,
 ) -> Path:
     prefix = settings.cache / "conda" / name
-    if _is_installed(name, settings):
+    if is_installed(name, settings):
         return prefix
     with FileLock(make_folder(prefix.parent, "RECLI_CACHE") / "install.lock"):
-        if not _is_installed(name, settings):
+        if not is_installed(name, settings):
             log.info("Getting %s from conda-forge", name)
             # Conda packages record their prefix, so they cannot be built elsewhere and renamed.
             shutil.rmtree(prefix, ignore_errors=True)

@@ -1,13 +1,15 @@
 """Checksummed downloads of single files."""
 
+import gzip
+import hashlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from shared.datasets.text import UNREADABLE, cannot_read
 from shared.errors import InputError
-from shared.hashing import file_digest
 from shared.settings import Settings, make_folder
 
 log = logging.getLogger("recli")
@@ -17,24 +19,25 @@ log = logging.getLogger("recli")
 class RemoteFile:
     folder: str
     url: str
-    checksum: str
+    checksum: str | None  # None where its publisher gives none
     algorithm: str = "sha256"
+    saved_as: str | None = None  # for an address that does not end in a file name
 
     @property
     def name(self) -> str:
-        return self.url.rsplit("/", 1)[1]
+        return self.saved_as or self.url.rsplit("/", 1)[1]
 
     def places(self, settings: Settings) -> list[Path]:
-        """Where the file may be: in the mirror, if there is one, and then in the cache."""
-        roots = [settings.data_mirror, settings.cache / "data"]
-        return [root / self.folder / self.name for root in roots if root]
+        folders = settings.data_folders(self.folder)
+        endings = ("",) if self.name.endswith((".gz", ".zip")) else (".gz", "")
+        return [folder / f"{self.name}{packed}" for folder in folders for packed in endings]
 
     def fetch(self, settings: Settings) -> Path:
         places = self.places(settings)
         for path in places:
             if not path.is_file():
                 continue
-            if file_digest(path, self.algorithm) != self.checksum:
+            if self.checksum and self._digest(path) != self.checksum:
                 raise InputError(
                     f"{path} is not the published file: its {self.algorithm} checksum should be "
                     f"{self.checksum}. Replace it with {self.url}, or delete it."
@@ -43,6 +46,14 @@ class RemoteFile:
         self._download(places[-1])
         return places[-1]
 
+    def _digest(self, path: Path) -> str:
+        """A copy that its user has gzipped is checked as it was published."""
+        try:
+            with (open if path.name == self.name else gzip.open)(path, "rb") as file:
+                return hashlib.file_digest(file, self.algorithm).hexdigest()
+        except UNREADABLE as error:
+            raise cannot_read(path, error) from error
+
     def _download(self, target: Path) -> None:
         import pooch
 
@@ -50,7 +61,7 @@ class RemoteFile:
         log.info("Downloading %s", self.name)
         with FileLock(make_folder(target.parent, "RECLI_CACHE") / f"{self.name}.lock"):
             try:
-                checksum = f"{self.algorithm}:{self.checksum}"
+                checksum = self.checksum and f"{self.algorithm}:{self.checksum}"
                 pooch.retrieve(self.url, checksum, self.name, target.parent)
             except (OSError, ValueError) as error:
                 cause = "wrong checksum" if type(error) is ValueError else type(error).__name__

@@ -5,14 +5,16 @@ likes and change nothing, and any copy can be checked against its own name.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from shared.errors import RecliError
 from shared.hashing import file_digest
 from shared.settings import make_folder
+from shared.store.arrays import Artifact, read_artifact, write_artifact
 from shared.store.backends import Folder, backend_at
 from shared.store.database import Database
 
@@ -21,7 +23,10 @@ NAME = re.compile(r"[a-z0-9-]+-(?P<digest>[0-9a-f]{32})(\.[a-z0-9]+)?")
 
 class DamagedArtifact(RecliError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"The artifact {name} is missing or damaged. Submit the grid again.")
+        super().__init__(
+            f"The artifact {name} is missing or damaged. Run the command that made it again, "
+            "and then submit the grid again."
+        )
 
 
 def artifact_name(label: str, path: Path, suffix: str) -> str:
@@ -51,6 +56,14 @@ class ArtifactStore:
             if keep_local or self.backend == self.local:
                 self.local.adopt(partial, name)
         return name
+
+    def put_arrays(
+        self, label: str, arrays: Mapping[str, Any], meta: Any, keep_local: bool = True
+    ) -> str:
+        return self.put(label, lambda path: write_artifact(path, arrays, meta), keep_local)
+
+    def read(self, name: str) -> Artifact:
+        return read_artifact(self.get(name))
 
     def get(self, name: str) -> Path:
         """A local file that has been checked against its name."""

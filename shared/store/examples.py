@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from shared.datasets.example import Example, Sentence
+from shared.datasets.tokens import Tokens
 from shared.store.tables import example
 
 
 def save_examples(connection: sa.Connection, dataset_hash: str, examples: list[Example]) -> None:
     stored = sa.select(sa.exists().where(example.c.dataset_hash == dataset_hash))
-    if connection.scalar(stored):
+    if not examples or connection.scalar(stored):
         return
     rows = [
         {
@@ -24,6 +25,11 @@ def save_examples(connection: sa.Connection, dataset_hash: str, examples: list[E
             "object": item.sentence.mentions[1],
             "subject_start": item.sentence.subject[0],
             "object_start": item.sentence.object[0],
+            "subject_type": item.sentence.types[0] or None,
+            "object_type": item.sentence.types[1] or None,
+            "subject_id": item.entities[0] or None,
+            "object_id": item.entities[1] or None,
+            "tokens": item.sentence.tokens,
         }
         for position, item in enumerate(examples)
     ]
@@ -43,15 +49,27 @@ def load_sentences(
             row.text,
             (row.subject_start, row.subject_start + len(row.subject)),
             (row.object_start, row.object_start + len(row.object)),
+            (row.subject_type or "", row.object_type or ""),
+            row.tokens and Tokens(*row.tokens),
         )
         for row in rows
     ]
 
 
-def load_labels(connection: sa.Connection, dataset_hash: str, split: str) -> Sequence[sa.Row]:
-    """The position, id and label of each example of a split."""
+def load_labels(connection: sa.Connection, dataset_hash: str) -> Sequence[sa.Row]:
+    """Every example in order, without its sentence."""
+    names = (
+        "position",
+        "example_id",
+        "split",
+        "label",
+        "subject",
+        "object",
+        "subject_id",
+        "object_id",
+    )
     return connection.execute(
-        sa.select(example.c.position, example.c.example_id, example.c.label)
-        .where(example.c.dataset_hash == dataset_hash, example.c.split == split)
+        sa.select(*(example.c[name] for name in names))
+        .where(example.c.dataset_hash == dataset_hash)
         .order_by(example.c.position)
     ).all()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from optuna.storages import RDBStorage
 
 # The newest migration, written out so that a command can check it without loading Alembic.
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
 
 

@@ -40,6 +40,9 @@ example = sa.Table(
     *(_required(name, sa.Text) for name in ("example_id", "split", "label", "text")),
     *(_required(name, sa.Text) for name in ("subject", "object")),
     *(_required(name, sa.Integer) for name in ("subject_start", "object_start")),
+    *(sa.Column(name, sa.Text) for name in ("subject_type", "object_type")),
+    *(sa.Column(name, sa.Text) for name in ("subject_id", "object_id")),
+    sa.Column("tokens", Json),
 )
 
 grid = sa.Table(
@@ -65,6 +68,8 @@ cell = sa.Table(
     _refers("grid_id", "grid", index=True),
     *(_required(name, sa.Text) for name in ("model", "graph", "features", "kg")),
     _required("varied", Json),
+    # The keys of the jobs whose reports describe its graph and its knowledge graph.
+    *(sa.Column(name, sa.Text) for name in ("graph_job", "audit_job")),
     # A summary of the final runs. It is stored because SQLite has no standard deviation.
     _required("seeds", sa.Integer, default=0),
     *(sa.Column(name, sa.Double) for name in ("dev_mean", "test_mean", "test_std")),
@@ -101,12 +106,27 @@ job = sa.Table(
     sa.Column("worker", sa.Text),
     sa.Column("error", sa.Text),
     sa.Column("artifact", sa.Text),
+    sa.Column("report", Json),  # what it found, which outlasts its artifact
     _required("pruned", sa.Boolean, default=False),  # done, but its output has been deleted
     sa.Column("run_id", sa.Integer, sa.ForeignKey("recli_run.id"), index=True),
     sa.Column("started_at", sa.DateTime),
     sa.Column("finished_at", sa.DateTime),
     sa.Index(None, "state", "lease_until"),
     sa.Index("ix_recli_job_troubled", "id", sqlite_where=_HAS_ERROR, postgresql_where=_HAS_ERROR),
+)
+
+# What a user has registered under a name: imported parses, a trained parser, a knowledge graph.
+source = sa.Table(
+    "recli_source",
+    metadata,
+    _id(),
+    _required("kind", sa.Text),
+    _required("name", sa.Text),
+    _required("scope", sa.Text),  # the hash of the sentences that imported parses are for
+    _required("description", sa.Text),
+    _required("details", Json),
+    sa.Column("artifact", sa.Text),
+    sa.Column("job_key", sa.Text),  # instead of an artifact: the job that makes it
 )
 
 need = sa.Table(

@@ -1,6 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
-from orchestrator.published import published_f1
+import shared.datasets
+from orchestrator.encoding import choose_features
+from orchestrator.published import published
+from orchestrator.sources import PARSER, Source
 from shared.errors import InputError
 from tests.support.grids import plan
 
@@ -63,6 +69,11 @@ def test_the_metric_follows_the_negative_class():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        ({"graphs": "sin"}, "Unknown graph 'sin'. Did you mean 'syn'"),
+        ({"graphs": "syn+dm"}, "(?s)dm has no source.*parses import.*train-parser"),
+        ({"set": {"bilstm": "true"}}, "bilstm is not a setting of --models gnn"),
+        ({"dataset": "tacred"}, "(?s)needs a licence.*train.json"),
+        ({"graphs": "sem", "srl_archive": __file__}, "not an archive of an AllenNLP"),
         ({"metric": "official_f1"}, "needs SemEval's kind of labels"),
         ({"negative_label": "no_relaton"}, "Did you mean 'no_relation'"),
         ({"features": "bert", "set": {"encoder_layers": "13"}}, "a layer from 0 to 12"),
@@ -75,6 +86,56 @@ def test_impossible_plans_are_refused(flags, message):
 
 
 def test_published_scores_belong_to_the_real_dataset_alone():
-    assert published_f1("semeval", "gnn", "syn", "bert", "none") == 0.786
-    assert published_f1("./semeval", "gnn", "syn", "bert", "none") is None
-    assert published_f1("semeval", "gnn", "syn", "roberta-base", "none") is None
+    assert published("semeval", "gnn", "syn", "bert", "none", {}).f1 == 0.786
+    assert published("", "gnn", "syn", "bert", "none", {}).f1 is None
+    assert published("semeval", "gnn", "syn", "roberta-base", "none", {}).f1 is None
+    assert published("semeval", "gnn", "syn", "bert", "none", {"prune": 1}).f1 is None
+    thesis = ("tacred", "pooled-gcn", "psd", "glove", "none")
+    assert published(*thesis, {"self_loops": False})[:2] == (0.598, 0.592)
+    assert published(*thesis, {"self_loops": False, "bilstm": True}).f1 is None
+
+
+def test_the_default_grid_has_the_papers_34_cells(tmp_path):
+    shutil.copy(Path(shared.datasets.__file__).with_name("demo.csv"), tmp_path / "mine.csv")
+    cells = plan(dataset=str(tmp_path / "mine.csv"), graphs=None, features=None).cells
+    assert len(cells) == 34
+    assert all(published("semeval", "gnn", c.graph, c.features, "none", {}).f1 for c in cells)
+
+
+def test_the_labeller_reuses_the_features_that_training_needs():
+    plain, labelled = plan(features="bert"), plan(features="bert", graphs="sem")
+    assert keys(plain, "encode") == keys(labelled, "encode")
+    assert keys(plan(graphs="sem"), "edges") == keys(labelled, "edges")
+
+
+def test_pruning_is_a_graph_job_that_all_runs_share():
+    planned = plan(vary={"prune": ["none", "1"], "layer": ["gcn", "sgc"]})
+    assert [job.payload["prune"] for job in planned.jobs if job.kind == "graph"] == [None, 1]
+
+
+def test_the_thesis_preset_sets_the_tree_against_each_available_graph():
+    dm = Source(PARSER, "dm", "", choose_features("bert", "upper", None), artifact="parser-1")
+    cells = plan([dm], preset="thesis", graphs=None, features=None).cells
+    assert [cell.name for cell in cells] == [
+        f"pooled-gcn {graph} glove self_loops={loops}"
+        for graph in ("syn", "sem", "dm")
+        for loops in ("true", "false")
+    ]
+    expected = {"optimiser": "sgd", "lr": 0.3, "hidden": 200, "dropout": 0.5, "pooling_l2": 0.003}
+    assert cells[0].recipe.fixed.items() >= expected.items()
+    assert plan(preset="thesis", set={"optimiser": "adamw"}).cells[0].recipe.fixed["lr"] < 0.01
+
+
+def test_a_setting_that_one_model_lacks_makes_no_more_cells_of_it():
+    cells = plan(models="gnn,pooled-gcn", vary={"bilstm": ["false", "true"]}).cells
+    assert [cell.varied for cell in cells] == [{}, {"bilstm": False}, {"bilstm": True}]
+
+
+def test_masks_hide_the_mentions_from_an_encoder_too():
+    planned = plan(models="pooled-gcn", features="bert", vary={"mask_entities": [False, True]})
+    assert [job.payload["masked"] for job in planned.jobs if job.kind == "encode"] == [
+        False,
+        False,
+        True,
+        True,
+    ]

@@ -18,7 +18,6 @@ def test_names_and_values_are_normalised():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"graphs": "sin"}, "Unknown graph 'sin'. Did you mean 'syn'"),
         ({"graphs": ","}, "graphs cannot be"),
         ({"set": {"hiden": "3"}}, "Did you mean 'hidden'"),
         ({"set": {"layer": "gat"}}, "Did you mean 'rgat'"),

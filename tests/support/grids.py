@@ -14,8 +14,10 @@ from shared.store.query import read_only_query
 SMALL = {"dataset": "demo", "graphs": "syn", "features": "glove", "trials": 0, "seeds": 2}
 
 
-def plan(**flags):
-    return plan_grid(build_spec(SMALL | flags), Settings.from_environment())
+def plan(registered=(), **flags):
+    """A flag of `None` is left to its default."""
+    given = {name: value for name, value in (SMALL | flags).items() if value is not None}
+    return plan_grid(build_spec(given), Settings.from_environment(), registered)
 
 
 def submit(database, **flags):

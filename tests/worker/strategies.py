@@ -1,7 +1,9 @@
 import numpy as np
+import torch
 from hypothesis import strategies as st
 
 from shared.catalog import GRAPHS
+from shared.hyperparameters import Hyperparameters
 from worker.graphs.parses import ROOT, Parses
 
 
@@ -9,6 +11,10 @@ def sentence(heads, subject=(0, 1), object=(0, 1), relations=None):
     return Parses(
         words=[f"w{token}{head}" for token, head in enumerate(heads)],
         relations=relations or ["dep"] * len(heads),
+        lemmas=["w"] * len(heads),
+        pos=[f"p{head % 2}" for head in heads],
+        ner=["O"] * len(heads),
+        types=["PER", ""],
         offsets=np.array([0, len(heads)]),
         heads=np.array(heads),
         spans=np.array([[subject, object]]),
@@ -30,6 +36,25 @@ parses = st.lists(_forest(), min_size=1, max_size=4).map(Parses.join)
 graph_names = st.lists(st.sampled_from(list(GRAPHS)), min_size=1, max_size=3, unique=True).map(
     "+".join
 )
+prunings = st.sampled_from([None, None, 0, 1])
 switches = st.fixed_dictionaries(
     {name: st.booleans() for name in ("reverse_edges", "self_loops", "edge_labels")}
 )
+
+
+def hyperparameters(**changed):
+    usual = {"layer": "rgcn", "hidden": 16, "lr": 0.03, "batch_size": 16, "dropout": 0.1}
+    usual |= {"optimiser": "adamw", "schedule": "linear", "weight_decay": 0.01, "epochs": 8}
+    usual |= {"label_smoothing": 0, "reverse_edges": True, "self_loops": True}
+    return Hyperparameters(**usual | changed)
+
+
+class Vectors:
+    """Features in double precision, so that two computations can be compared closely."""
+
+    def __init__(self, count, width=5, device="cpu"):
+        self.width, self.device = width, torch.device(device)
+        self.table = torch.randn(count, width, dtype=torch.float64, device=device)
+
+    def gather(self, rows):
+        return self.table[rows]

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.datasets.example import Sentence
+from shared.datasets.tokens import Tokens
 from shared.downloads.conda import spacy_model
 from shared.settings import Settings
 from worker.graphs.parses import ROOT
@@ -10,8 +11,12 @@ from worker.parsing.spacy_parser import SpacyParser
 
 
 @pytest.fixture(scope="module")
-def parse():
-    parser = SpacyParser(spacy_model(Settings.from_environment()))
+def parser():
+    return SpacyParser(spacy_model(Settings.from_environment()))
+
+
+@pytest.fixture(scope="module")
+def parse(parser):
     return lambda marked: parser.parse([Sentence.from_marked(marked)])
 
 
@@ -59,3 +64,21 @@ def test_the_spans_hold_exactly_the_marked_characters(parse, a, subject, b, obje
         "".join(m.split()) for m in (subject, object)
     ]
     assert "".join(parsed.words) == "".join((a + subject + b + object + c).split())
+
+
+def test_given_tokens_trees_and_tags_are_kept(parser):
+    words = ["New-York", "ca", "n't", "1\u00a01/2", "."]
+    given = Tokens(words, [0, 1, 0, 3, 3], list("abcde"), list("fghij"), list("klmno"))
+    parsed = parser.parse([Sentence.from_tokens(given, (3, 4), (0, 1))])
+    assert parsed.words == ["New-York", "ca", "n't", "1 1/2", "."]
+    assert parsed.heads.tolist() == [ROOT, 0, ROOT, 2, 2]
+    assert "".join(parsed.relations + parsed.pos + parsed.ner) == "abcdefghijklmno"
+    assert mentions(parsed) == [["1 1/2"], ["New-York"]]
+
+
+def test_given_tokens_without_a_tree_parse_as_their_text_does(parser, parse):
+    words = ["Ada", "did", "n't", "see", "Paris", ",", "France", "."]
+    parsed = parser.parse([Sentence.from_tokens(Tokens(words), (0, 1), (4, 5))])
+    plain = parse("<e1>Ada</e1> didn't see <e2>Paris</e2>, France.")
+    assert (parsed.relations, parsed.pos, parsed.ner) == (plain.relations, plain.pos, plain.ner)
+    assert (parsed.pos[3], parsed.ner[6]) == ("VB", "GPE")

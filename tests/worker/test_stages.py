@@ -1,27 +1,23 @@
 """Whole jobs, in this process, where a test can make the training misbehave."""
 
-import pkgutil
-
 import torch
 
-from orchestrator import leases
 from orchestrator.studies import update_studies
 from orchestrator.submission import submit
 from shared.settings import Settings
 from shared.store.schema import open_database
-from tests.support.grids import claim, column, plan, queued, rows
-from worker.app import STAGES
-from worker.stages.context import Job
+from tests.support.grids import column, plan, rows
+from tests.support.stages import work_off
 from worker.training.trainer import Trainer
 
 
 def test_the_search_goes_on_without_trials_that_diverge_or_do_not_fit(monkeypatch):
     build, step = Trainer.__init__, Trainer.step
 
-    def too_large(self, data, settings, seed):
+    def too_large(self, data, settings, *rest):
         if settings.layer == "rgat":
             raise torch.OutOfMemoryError
-        build(self, data, settings, seed)
+        build(self, data, settings, *rest)
 
     def diverging(self, positions):
         return step(self, positions) * (torch.nan if self._settings.layer == "gcn" else 1)
@@ -31,15 +27,7 @@ def test_the_search_goes_on_without_trials_that_diverge_or_do_not_fit(monkeypatc
     database = open_database(Settings.from_environment())
     planned = plan(trials=4, seeds=1, epochs=2)
     submit(database, planned, planned.jobs)
-    while queued(database):
-        job = Job(claim(database), database, torch.device("cpu"))
-        try:
-            artifact = pkgutil.resolve_name(STAGES[job.lease.kind])(job)
-            if artifact:
-                leases.finish(database, job.lease, artifact)
-        except torch.OutOfMemoryError:
-            leases.release(database, job.lease, leases.Ending.FAILURE, "out of memory")
-
+    work_off(database)
     update_studies(database)
     states = column(database, "SELECT state FROM trials ORDER BY number")
     assert states == ["COMPLETE", "COMPLETE", "PRUNED", "FAIL"]

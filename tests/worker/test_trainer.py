@@ -6,15 +6,16 @@ import pytest
 import torch
 
 from shared.catalog import LAYERS
-from shared.hyperparameters import Hyperparameters
 from tests.worker.models.test_parity import devices
-from tests.worker.strategies import sentence
+from tests.worker.strategies import hyperparameters, sentence
+from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import build_graph
 from worker.graphs.parses import ROOT, Parses
 from worker.training.features import FeatureTable, TokenVectors
-from worker.training.trainer import Diverged, Trainer, TrainingData
+from worker.training.loop import Diverged
+from worker.training.trainer import Trainer, TrainingData
 
-SETTINGS = Hyperparameters("rgcn", 16, 0.03, 16, 0.1, "linear", 0.01, 0.0, True, True, True, 8)
+SETTINGS = hyperparameters()
 LABELS = np.arange(120) % 3
 
 
@@ -28,10 +29,8 @@ def task(graph="syn", device="cpu", scale=1.0):
         for part in np.split(vectors, 2)
     ]
     features, every = FeatureTable(shards, torch.device(device)), np.arange(120)
-    graph, entities = build_graph(graph, parsed), parsed.entity_tokens()
-    return TrainingData(
-        features, graph, parsed.offsets, entities, every[:90], LABELS[:90], every[90:]
-    )
+    graphs = ExampleGraphs.of(parsed, build_graph(graph, parsed))
+    return TrainingData(features, graphs, every[:90], LABELS[:90], every[90:], accuracy)
 
 
 def accuracy(predicted):
@@ -39,7 +38,7 @@ def accuracy(predicted):
 
 
 def curve(trainer):
-    return [(epoch.train_loss, epoch.dev_score) for epoch in trainer.epochs(accuracy)]
+    return [(epoch.train_loss, epoch.dev_score) for epoch in trainer.epochs()]
 
 
 @devices
@@ -56,22 +55,31 @@ def test_a_seed_repeats_exactly_and_another_differs():
 
 
 def test_it_returns_to_the_epoch_that_was_best_on_dev():
-    trainer, scores = Trainer(task(), replace(SETTINGS, epochs=3), 0), iter([0.1, 0.9, 0.5])
-    seen = [trainer.predict(np.arange(9)) for _ in trainer.epochs(lambda _: next(scores))]
+    scores = iter([0.1, 0.9, 0.5])
+    trainer = Trainer(
+        replace(task(), score_dev=lambda _: next(scores)), replace(SETTINGS, epochs=3), 0
+    )
+    seen = [trainer.predict(np.arange(9)) for _ in trainer.epochs()]
     trainer.return_to_best()
     assert trainer.best_epoch == 2 and (trainer.predict(np.arange(9)) == seen[1]).all()
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_snapshot_goes_on_exactly_as_the_trainer_would(layer):
-    settings = replace(SETTINGS, layer=layer)
-    whole = Trainer(task(), settings, 1)
-    next(epoch for epoch in whole.epochs(accuracy) if epoch.number == 3)
+@pytest.mark.parametrize(
+    ("model", "changed"),
+    [
+        *(("gnn", {"layer": layer}) for layer in LAYERS),
+        ("pooled-gcn", {"layer": "gcn", "bilstm": True, "optimiser": "sgd", "tag_width": 2}),
+    ],
+)
+def test_a_snapshot_goes_on_exactly_as_the_trainer_would(model, changed):
+    settings = replace(SETTINGS, **changed)
+    whole = Trainer(task(), settings, 1, model)
+    next(epoch for epoch in whole.epochs() if epoch.number == 3)
     tensors, meta = whole.snapshot()
     arrays = {name: tensor.clone().numpy() for name, tensor in tensors.items()}
     expected = curve(whole)
 
-    resumed = Trainer(task(), settings, 99)
+    resumed = Trainer(task(), settings, 99, model)
     resumed.restore(arrays, json.loads(json.dumps(meta)))
     assert curve(resumed) == expected and resumed.best_epoch == whole.best_epoch
 

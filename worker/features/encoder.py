@@ -1,16 +1,19 @@
 """Token vectors from a frozen Hugging Face encoder: the mean of each token's word pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
+from shared.downloads.encoders import Encoder, fetch_encoder
 from shared.errors import InputError
+from shared.settings import Settings
 from worker.features.onednn import use_onednn
-from worker.graphs.ragged import offsets_of, select
+from worker.graphs.ragged import offsets_of, select, similar_lengths
 from worker.training.features import TokenVectors
 
 _PIECES_PER_BATCH = 1024
@@ -70,7 +73,9 @@ class TransformerEncoder:
             for window in self._windows(words, start)
         ]
         sums = torch.zeros(offsets[-1], self._width)
-        for batch in _batches(windows):
+        lengths = np.array([len(window.pieces) for window in windows])
+        for group in similar_lengths(lengths, _PIECES_PER_BATCH):
+            batch = [windows[number] for number in group]
             for window, states in zip(batch, self._run(batch), strict=True):
                 sums.index_add_(0, torch.from_numpy(window.tokens), states[window.kept])
         pieces = np.bincount(np.concatenate([window.tokens for window in windows]))
@@ -115,12 +120,10 @@ class TransformerEncoder:
         return torch.stack([states[layer] for layer in self._layers]).mean(0).cpu()
 
 
-def _batches(windows: list[_Window]) -> Iterator[list[_Window]]:
-    """Windows of similar length together, so that little of a batch is padding."""
-    batch: list[_Window] = []
-    for window in sorted(windows, key=lambda window: len(window.pieces)):
-        if batch and (len(batch) + 1) * len(window.pieces) > _PIECES_PER_BATCH:
-            yield batch
-            batch = []
-        batch.append(window)
-    yield batch
+def load_encoder(
+    features: Mapping[str, Any], settings: Settings, device: torch.device
+) -> TransformerEncoder:
+    """`features` names the `encoder`, and its first and last `layers`."""
+    first, last = features["layers"]
+    folder = fetch_encoder(Encoder(**features["encoder"]), settings)
+    return TransformerEncoder(folder, range(first, last + 1), device)

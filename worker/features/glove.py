@@ -1,12 +1,12 @@
 """Static word vectors from a GloVe or word2vec text file."""
 
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import smart_open
+from xopen import xopen
 
+from shared.datasets.text import UNREADABLE
 from shared.errors import InputError
 from worker.training.features import TokenVectors
 
@@ -26,7 +26,7 @@ def _read(path: Path, wanted: set[str]) -> tuple[int, dict[str, np.ndarray]]:
     width, number = 0, 0
     found: dict[str, np.ndarray] = {}
     try:
-        with smart_open.open(path, encoding="utf-8-sig") as file:
+        with xopen(path, encoding="utf-8-sig", threads=0) as file:
             for number, line in enumerate(file, 1):  # noqa: B007 (the error names it)
                 head = line.split(None, 1)
                 if not head or (not width and _is_word2vec_header(line)):
@@ -36,7 +36,7 @@ def _read(path: Path, wanted: set[str]) -> tuple[int, dict[str, np.ndarray]]:
                     vector = _vector(line.split()[1:], width)
                     if vector is not None:
                         found[head[0]] = vector
-    except (ValueError, EOFError, OSError, zlib.error) as error:
+    except (ValueError, *UNREADABLE) as error:
         raise InputError(
             f"{path}, line {number or 1}: cannot read the word vectors ({error}). Each line needs "
             "a word and its numbers, in UTF-8. Download the file again, or save it as text."

@@ -1,8 +1,9 @@
 """A dataset's typed edges, unions of graphs and the three edge switches."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from shared.catalog import GRAPHS
 from worker.graphs.parses import Parses
 
 SELF_LOOP = "self"
+RARE = "rare"
 
 
 def _no_edges() -> np.ndarray:
@@ -32,6 +34,35 @@ class Graph:
     ) -> "Graph":
         edges = np.stack([source, target, np.zeros_like(source)]).astype(np.int32)
         return cls(edges, (name,), (name,) if symmetric else ())
+
+    @classmethod
+    def from_stored(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> "Graph":
+        types, symmetric = tuple(meta["types"]), tuple(meta["symmetric"])
+        return cls(arrays["edges"], types, symmetric, meta["clique_type"])
+
+    def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """An artifact's arrays and JSON."""
+        meta = {"types": self.types, "symmetric": self.symmetric, "clique_type": self.clique_type}
+        return {"edges": self.edges}, meta
+
+    def with_common_types(self, most: int, fewest_edges: int = 1) -> "Graph":
+        """Up to `most` of the commonest types stay apart, and the others share one."""
+        counts = np.bincount(self.edges[2], minlength=len(self.types))
+        commonest = np.argsort(-counts, kind="stable")[:most]
+        common = np.sort(commonest[counts[commonest] >= fewest_edges])
+        renumbered = np.full(len(self.types), len(common), dtype=np.int32)
+        renumbered[common] = np.arange(len(common))
+        rare = (RARE,) if counts[common].sum() < counts.sum() else ()
+        edges = np.vstack([self.edges[:2], renumbered[self.edges[2]]])
+        return Graph(edges, tuple(self.types[kind] for kind in common) + rare)
+
+    def named(self, source: str) -> "Graph":
+        """With the source in front of each type, so that a union keeps its parts apart."""
+        return replace(
+            self,
+            types=tuple(f"{source}:{name}" for name in self.types),
+            symmetric=tuple(f"{source}:{name}" for name in self.symmetric),
+        )
 
     def switched(
         self, tokens: int, *, reverse_edges: bool, self_loops: bool, edge_labels: bool
@@ -67,14 +98,12 @@ def union(parts: Sequence[Graph]) -> Graph:
     return joined
 
 
-def build_graph(name: str, parses: Parses) -> Graph:
-    return union([_named(part, parses) for part in name.split("+")])
+def build_graph(name: str, parses: Parses, semantic: Mapping[str, Graph] | None = None) -> Graph:
+    """`semantic` has the parts that do not follow from `parses`."""
 
+    def build(part: str) -> Graph:
+        return (
+            pkgutil.resolve_name(GRAPHS[part])(parses) if part in GRAPHS else (semantic or {})[part]
+        )
 
-def _named(part: str, parses: Parses) -> Graph:
-    graph: Graph = pkgutil.resolve_name(GRAPHS[part])(parses)
-    return replace(
-        graph,
-        types=tuple(f"{part}:{name}" for name in graph.types),
-        symmetric=tuple(f"{part}:{name}" for name in graph.symmetric),
-    )
+    return union([build(part).named(part) for part in name.split("+")])

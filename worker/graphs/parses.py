@@ -9,12 +9,18 @@ import numpy as np
 from worker.graphs.ragged import offsets_of
 
 ROOT = -1
+ARRAYS = ("offsets", "heads", "spans")
+STRINGS = ("words", "relations", "lemmas", "pos", "ner", "types")
 
 
 @dataclass(frozen=True)
 class Parses:
     words: list[str]
     relations: list[str]  # of each token to its head
+    lemmas: list[str]
+    pos: list[str]
+    ner: list[str]
+    types: list[str]  # of each sentence's subject and then its object; empty if not given
     offsets: np.ndarray  # sentence i has the tokens offsets[i] .. offsets[i + 1]
     heads: np.ndarray  # each token's head, or ROOT
     spans: np.ndarray  # (sentence, subject or object, start or exclusive end)
@@ -24,8 +30,7 @@ class Parses:
         shifts = offsets_of([len(part.words) for part in parts])
         shifted = list(zip(parts, shifts, strict=False))
         return cls(
-            words=[word for part in parts for word in part.words],
-            relations=[relation for part in parts for relation in part.relations],
+            **{name: [item for part in parts for item in getattr(part, name)] for name in STRINGS},
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             heads=np.concatenate(
                 [np.where(p.heads == ROOT, ROOT, p.heads + s) for p, s in shifted]
@@ -33,8 +38,13 @@ class Parses:
             spans=np.concatenate([part.spans + shift for part, shift in shifted]),
         )
 
-    def sentences(self) -> list[list[str]]:
-        return [self.words[start:end] for start, end in pairwise(self.offsets.tolist())]
+    def sentences(self, masked: bool = False) -> list[list[str]]:
+        """Masking hides the mentions from an encoder, which would leak them into their context."""
+        words = list(self.words)
+        if masked:
+            for (start, end), kind in zip(self.spans.reshape(-1, 2), self.types, strict=True):
+                words[start:end] = [kind.lower().replace("_", " ") or "something"] * (end - start)
+        return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def entity_tokens(self) -> np.ndarray:
         """The token that stands for each entity: its last among those with most dependents."""

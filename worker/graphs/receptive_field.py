@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from worker.graphs.graph import Graph
+from worker.graphs.examples import ExampleGraphs
 from worker.graphs.ragged import offsets_of, select
 
 # A node's level is the last layer that must compute it.
@@ -23,53 +23,60 @@ class Block:
     target: np.ndarray  # per edge, an output node
     type: np.ndarray
     outputs: np.ndarray  # the input node that each output node is
-    sentence: np.ndarray  # per input node, ascending
+    clique: np.ndarray  # per input node, ascending; a node that is no token has one to itself
     degree: np.ndarray  # per input node, its incoming edges in the whole graph
     clique_type: int | None
 
 
 @dataclass(frozen=True)
 class Batch:
-    tokens: np.ndarray  # the first layer's input nodes
+    nodes: np.ndarray  # the first layer's input nodes
+    offsets: np.ndarray  # of each example's among them
     blocks: tuple[Block, Block]
     entities: np.ndarray  # per example, the subject and object among the last output nodes
 
 
 class ReceptiveFields:
-    def __init__(self, graph: Graph, offsets: np.ndarray, entities: np.ndarray) -> None:
+    def __init__(self, graphs: ExampleGraphs, whole: bool = False) -> None:
+        """`whole` is for a model that reads every node: both blocks are then the whole graph."""
+        graph, offsets, entities = graphs.graph, graphs.offsets, graphs.entities
         source, target, _ = graph.edges
-        lengths = np.diff(offsets)
         degree = np.bincount(target, minlength=offsets[-1])
         level = np.full(offsets[-1], -1, dtype=np.int8)
         if graph.clique_type is not None:
-            degree += np.repeat(lengths - 1, lengths)
-            level[:] = _HIDDEN
-        level[entities] = _ENTITY
+            in_clique = graphs.kept & graphs.is_token
+            sizes = np.add.reduceat(in_clique, offsets[:-1], dtype=np.int64)
+            degree += np.repeat(sizes - 1, np.diff(offsets)) * in_clique
+            level[in_clique] = _HIDDEN
+        level[graphs.kept if whole else entities] = _ENTITY
         for reached in (_HIDDEN, _INPUT):
             senders = source[level[target] > reached]
             level[senders] = np.maximum(level[senders], reached)
 
-        self._tokens = np.flatnonzero(level >= _INPUT)
+        self._nodes = np.flatnonzero(level >= _INPUT)
         node_of = np.cumsum(level >= _INPUT, dtype=np.int32) - 1
         edges = graph.edges[:, level[target] >= _HIDDEN]
         edges = edges[:, np.argsort(edges[1], kind="stable")]
         self._edge_offsets = np.searchsorted(edges[1], offsets)
         edges[:2] = node_of[edges[:2]]
         self._edges = edges
-        self._node_offsets = np.searchsorted(self._tokens, offsets)
-        self._level = level[self._tokens]
-        self._degree = degree[self._tokens].astype(np.float32)
+        self._node_offsets = np.searchsorted(self._nodes, offsets)
+        self._level = level[self._nodes]
+        self._degree = degree[self._nodes].astype(np.float32)
+        self._is_token = graphs.is_token[self._nodes]
         self._entities = node_of[entities]
         self._clique_type = graph.clique_type
 
     def batch(self, examples: np.ndarray) -> Batch:
         nodes, sentence = select(self._node_offsets, examples)
         edges, edge_sentence = select(self._edge_offsets, examples)
-        shift = offsets_of(np.bincount(sentence))[:-1] - self._node_offsets[examples]
+        offsets = offsets_of(np.bincount(sentence))
+        shift = offsets[:-1] - self._node_offsets[examples]
         source, target = self._edges[:2, edges] + shift[edge_sentence]
         kind = self._edges[2, edges].astype(np.int64)
         entities = self._entities[examples] + shift[:, None]
         level, degree = self._level[nodes], self._degree[nodes]
+        is_token = self._is_token[nodes]
 
         blocks = []
         for layer in (_HIDDEN, _ENTITY):
@@ -78,7 +85,9 @@ class ReceptiveFields:
             kept = is_output[target]
             source, target, kind = source[kept], output_of[target[kept]], kind[kept]
             outputs = np.flatnonzero(is_output)
-            blocks.append(Block(source, target, kind, outputs, sentence, degree, self._clique_type))
+            clique = np.cumsum((np.diff(sentence, prepend=-1) > 0) | ~is_token) - 1
+            blocks.append(Block(source, target, kind, outputs, clique, degree, self._clique_type))
             source, entities = output_of[source], output_of[entities]
-            level, degree, sentence = level[outputs], degree[outputs], sentence[outputs]
-        return Batch(self._tokens[nodes], (blocks[0], blocks[1]), entities)
+            level, degree = level[outputs], degree[outputs]
+            sentence, is_token = sentence[outputs], is_token[outputs]
+        return Batch(self._nodes[nodes], offsets, (blocks[0], blocks[1]), entities)

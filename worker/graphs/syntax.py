@@ -4,14 +4,14 @@ import numpy as np
 
 from worker.graphs.graph import Graph, union
 from worker.graphs.parses import ROOT, Parses
-from worker.graphs.ragged import offsets_of, select
+from worker.graphs.ragged import numbered, offsets_of, select
 
 
 def syn(parses: Parses) -> Graph:
     dependents = np.flatnonzero(parses.heads != ROOT)
-    names, kind = np.unique(np.array(parses.relations)[dependents], return_inverse=True)
+    names, kind = numbered(parses.relations[token] for token in dependents.tolist())
     edges = np.stack([parses.heads[dependents], dependents, kind]).astype(np.int32)
-    return Graph(edges, tuple(names.tolist()))
+    return Graph(edges, tuple(names))
 
 
 def highsyn(parses: Parses) -> Graph:

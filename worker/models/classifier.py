@@ -1,47 +1,54 @@
-"""The model `gnn`: two graph layers, then a linear classifier on the two entities."""
+"""What the trainer needs of a model, and the graph layers that several models share."""
 
 import pkgutil
 from collections.abc import Sequence
 
-import torch
+import numpy as np
 from torch import Tensor, nn
 
 from shared.catalog import LAYERS
-from worker.graphs.receptive_field import Batch
-from worker.models.messages import on_device_of
+from shared.hyperparameters import Hyperparameters
+from worker.graphs.examples import ExampleGraphs
+from worker.graphs.receptive_field import Block
+from worker.models.dropout import dropout
+from worker.models.gcn import GCN, SGC
+from worker.training.features import FeatureTable
 
 
-class GraphClassifier(nn.Module):
+class Classifier(nn.Module):
+    """A model for one dataset. Only its parameters are saved; it builds the rest again."""
+
     def __init__(
-        self,
-        layer: str,
-        types: Sequence[str],
-        inputs: int,
-        hidden: int,
-        labels: int,
-        dropout: float,
+        self, graphs: ExampleGraphs, features: FeatureTable, labels: int, settings: Hyperparameters
     ) -> None:
         super().__init__()
-        make_layer = pkgutil.resolve_name(LAYERS[layer])
-        self.layers = nn.ModuleList(make_layer(types, width, hidden) for width in (inputs, hidden))
-        self.output = nn.Linear(2 * hidden, labels)
-        self.dropout = dropout
+        self.graphs, self.features, self.settings = graphs, features, settings
 
-    def forward(self, features: Tensor, batch: Batch) -> Tensor:
-        """Logits, from the features of `batch.tokens`."""
-        rate = self.dropout if self.training else 0
-        nodes = features
-        for layer, block in zip(self.layers, batch.blocks, strict=True):
-            nodes = layer(dropout(nodes, rate), block).relu()
-        pairs = nodes.index_select(0, on_device_of(nodes, batch.entities.ravel()))
-        return self.output(dropout(pairs.view(len(batch.entities), -1), rate))
+    def forward(self, examples: np.ndarray) -> tuple[Tensor, Tensor | float]:
+        """The examples' logits, and a penalty to add to their loss."""
+        raise NotImplementedError
+
+    def vectors(self, nodes: np.ndarray) -> Tensor:
+        return self.features.gather(self.graphs.rows[nodes])
+
+    @property
+    def dropout_rate(self) -> float:
+        return self.settings.dropout if self.training else 0
 
 
-def dropout(values: Tensor, rate: float) -> Tensor:
-    """Takes four decisions from each 64-bit draw; torch's own draws one at a time on a CPU."""
-    if not rate:
-        return values
-    draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64, device=values.device)
-    noise = draws.random_(-(2**63), None).view(torch.int16)[: values.numel()].view(values.shape)
-    kept = noise >= int(rate * 2**16) - 2**15
-    return values * kept.view(torch.uint8).to(values.dtype).div_(1 - rate)
+class GraphLayers(nn.ModuleList):
+    """A layer for each hop, with dropout before it and ReLU after. SGC is one layer for all."""
+
+    def __init__(
+        self, layer: str, types: Sequence[str], widths: Sequence[int], averages: bool = False
+    ) -> None:
+        make = pkgutil.resolve_name(LAYERS[layer])
+        options = {"averages": averages} if issubclass(make, GCN) else {}
+        inputs = widths[:1] if make is SGC else widths[:-1]
+        super().__init__(make(types, width, widths[-1], **options) for width in inputs)
+
+    def forward(self, nodes: Tensor, blocks: Sequence[Block], rate: float) -> Tensor:
+        hops = len(blocks) // len(self)
+        for number, layer in enumerate(self):
+            nodes = layer(dropout(nodes, rate), *blocks[number * hops :][:hops]).relu()
+        return nodes

@@ -1,4 +1,4 @@
-"""Graph convolution (Kipf and Welling 2017), equal to PyTorch Geometric's `GCNConv`."""
+"""Graph convolution, with and without a nonlinearity at each hop. Both ignore edge types."""
 
 from collections.abc import Sequence
 
@@ -8,22 +8,40 @@ from torch import Tensor, nn
 
 from worker.graphs.receptive_field import Block
 from worker.models.messages import on_device_of, sum_rows, terms_of
+from worker.models.products import segment_product
 
 
 class GCN(nn.Module):
-    """Ignores edge types."""
+    """Kipf and Welling 2017, equal to PyTorch Geometric's `GCNConv`.
 
-    def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
+    `averages` divides by the target's degree, instead of by the root of both ends' degrees.
+    """
+
+    def __init__(
+        self, types: Sequence[str], inputs: int, outputs: int, averages: bool = False
+    ) -> None:
         super().__init__()
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, outputs)))
         self.bias = nn.Parameter(torch.zeros(outputs))
+        self._averages = averages
 
-    def forward(self, nodes: Tensor, block: Block) -> Tensor:
-        degree = on_device_of(nodes, block.degree)[:, None]
-        scale = degree.rsqrt().masked_fill_(degree == 0, 0)
-        terms = terms_of(block, nodes * scale)
+    def forward(self, nodes: Tensor, *blocks: Block) -> Tensor:
+        for block in blocks:
+            nodes = self._propagate(nodes, block)
+        return segment_product(nodes, [len(nodes)], self.weight) + self.bias
+
+    def _propagate(self, nodes: Tensor, block: Block) -> Tensor:
+        degree = block.degree.astype(np.float64)
+        share = np.divide(1, degree, out=np.zeros_like(degree), where=degree > 0)
+        if not self._averages:
+            share = np.sqrt(share)
+            nodes = nodes * on_device_of(nodes, share)[:, None]
+        terms = terms_of(block, nodes)
         order = np.argsort(terms.target, kind="stable")
         starts = np.searchsorted(terms.target[order], np.arange(len(block.outputs)))
-        weights = on_device_of(nodes, terms.sign[order])
-        sums = sum_rows(terms.table, terms.source[order], starts, weights)
-        return sums @ self.weight * scale[on_device_of(nodes, block.outputs)] + self.bias
+        weights = on_device_of(nodes, (terms.sign * share[block.outputs][terms.target])[order])
+        return sum_rows(terms.table, terms.source[order], starts, weights)
+
+
+class SGC(GCN):
+    """Wu et al. 2019, equal to `SGConv`: it is given every hop, and has one matrix for them all."""

@@ -16,6 +16,10 @@ def on_device_of(reference: Tensor, array: np.ndarray) -> Tensor:
     return torch.from_numpy(array).to(reference.device, dtype)
 
 
+def rows_of(table: Tensor, rows: np.ndarray) -> Tensor:
+    return table.index_select(0, on_device_of(table, rows))
+
+
 @dataclass(frozen=True)
 class Terms:
     """The terms of each output node's sum. A source is a row of `table`."""
@@ -29,21 +33,21 @@ class Terms:
 
 
 def terms_of(block: Block, nodes: Tensor) -> Terms:
-    """A term for each edge. A clique needs two a node: its sentence's sum, minus itself."""
+    """A term for each edge. A clique needs two a node: the clique's sum, minus itself."""
     ones = np.ones(len(block.source))
     if block.clique_type is None:
         return Terms(nodes, block.source, block.target, block.type, ones, ones)
-    lengths = np.bincount(block.sentence)
+    lengths = np.bincount(block.clique)
     sums = sum_rows(nodes, np.arange(len(nodes)), np.cumsum(lengths) - lengths)
-    sentence = block.sentence[block.outputs]
-    every, minus = np.arange(len(sentence)), np.full(len(sentence), -1.0)
+    clique = block.clique[block.outputs]
+    every, minus = np.arange(len(clique)), np.full(len(clique), -1.0)
     return Terms(
         torch.cat([nodes, sums]),
-        np.concatenate([block.source, len(nodes) + sentence, block.outputs]),
+        np.concatenate([block.source, len(nodes) + clique, block.outputs]),
         np.concatenate([block.target, every, every]),
         np.concatenate([block.type, np.full(2 * len(every), block.clique_type)]),
         np.concatenate([ones, -minus, minus]),
-        np.concatenate([ones, lengths[sentence], minus]),
+        np.concatenate([ones, lengths[clique], minus]),
     )
 
 

@@ -1,7 +1,6 @@
 """One weight matrix for each edge type, applied once to each (node, type) pair."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 
 from worker.graphs.graph import SELF_LOOP
 from worker.models.messages import on_device_of, sum_rows
-from worker.models.products import matrix_gradient, multiply_into
+from worker.models.products import segment_product
 
 # Rare edge types get few updates, so what they start with stays in the model as noise.
 _NEIGHBOUR_GAIN = 0.1
@@ -52,29 +51,5 @@ class RelationWeights(nn.Module):
         if not len(source):
             return result
         sums = sum_rows(table, source, groups.starts, weights)
-        products = _SegmentProduct.apply(sums, groups.groups_per_type.tolist(), *self.of(groups))
+        products = segment_product(sums, groups.groups_per_type.tolist(), *self.of(groups))
         return result.index_add_(0, on_device_of(table, groups.target), products)
-
-
-class _SegmentProduct(torch.autograd.Function):
-    """Multiplies consecutive segments of rows by their own matrices, as one node of autograd."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, sizes: list[int], *matrices: Tensor) -> Tensor:
-        ctx.save_for_backward(rows, *matrices)
-        ctx.sizes = sizes
-        result = rows.new_empty(len(rows), matrices[0].shape[1])
-        for part, matrix, out in zip(rows.split(sizes), matrices, result.split(sizes), strict=True):
-            multiply_into(out, part, matrix)
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        rows, *matrices = ctx.saved_tensors
-        grads = grad_outputs[0].split(ctx.sizes)
-        row_grads = None
-        if ctx.needs_input_grad[0]:
-            row_grads = torch.empty_like(rows)
-            for grad, matrix, out in zip(grads, matrices, row_grads.split(ctx.sizes), strict=True):
-                torch.mm(grad, matrix.T, out=out)
-        return row_grads, None, *map(matrix_gradient, rows.split(ctx.sizes), grads)

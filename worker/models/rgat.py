@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from worker.graphs.ragged import offsets_of, select
 from worker.graphs.receptive_field import Block
-from worker.models.messages import on_device_of
+from worker.models.messages import on_device_of, rows_of
 from worker.models.relations import Groups, RelationWeights
 
 
@@ -35,8 +35,8 @@ class RGAT(nn.Module):
         query = 2 * np.searchsorted(groups.types, kind)
         width = probes.shape[1]
         scores = functional.leaky_relu(
-            node_scores.index_select(0, on_device_of(nodes, block.outputs[target] * width + query))
-            + node_scores.index_select(0, on_device_of(nodes, source * width + query + 1)),
+            rows_of(node_scores, block.outputs[target] * width + query)
+            + rows_of(node_scores, source * width + query + 1),
             0.2,
         )
         attention = _softmax(scores, on_device_of(nodes, target), len(block.outputs))
@@ -47,7 +47,7 @@ def _listed_edges(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Attention weighs every edge, so a clique must be written out, one batch at a time."""
     if block.clique_type is None:
         return block.source, block.target, block.type
-    source, target = select(offsets_of(np.bincount(block.sentence)), block.sentence[block.outputs])
+    source, target = select(offsets_of(np.bincount(block.clique)), block.clique[block.outputs])
     others = source != block.outputs[target]
     return (
         np.concatenate([block.source, source[others]]),

@@ -1,69 +1,103 @@
-"""Tokens that respect the entities' boundaries, and one dependency tree for each sentence."""
+"""Tokens that respect the entities' boundaries, with their tags and a tree for each sentence."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import spacy
 from spacy.tokens import Doc
 
 from shared.datasets.example import Sentence
+from shared.datasets.tokens import Tokens
 from worker.graphs.parses import ROOT, Parses
 
-# All but the last of a run of spaces, and a space before closing punctuation.
-_SPARE_SPACE = re.compile(r"\s(?=\s|[.,;:!?]+(?:\s|$))")
+# All but the last of a run of spaces, and the spaces that only a tokeniser writes.
+_SPARE_SPACE = re.compile(r"\s(?=\s|(?:[.,;:!?)]+|n't|'(?:s|re|ve|ll|d|m))(?:\s|$))|(?<=\s\()\s")
+
+
+class _Piece(NamedTuple):
+    word: str
+    has_space: bool
+    norm: str | None
 
 
 class SpacyParser:
     def __init__(self, model: Path) -> None:
-        self._pipeline = spacy.load(
-            model, enable=["tok2vec", "parser"], exclude=["ner", "lemmatizer"]
-        )
+        self._pipeline = spacy.load(model)
 
     def parse(self, sentences: Sequence[Sentence]) -> Parses:
-        docs, spans = zip(*map(self._tokenise, sentences), strict=True)
+        """Rows that share their tokens are parsed once."""
+        prepared = [self._tokenise(sentence) for sentence in sentences]
+        distinct = list(dict.fromkeys(pieces for pieces, _ in prepared))
+        docs = dict(zip(distinct, self._pipeline.pipe(map(self._doc, distinct)), strict=True))
         return Parses.join(
             [
-                Parses(
-                    words=[token.text for token in doc],
-                    relations=[token.dep_ for token in doc],
-                    offsets=np.array([0, len(doc)]),
-                    heads=np.array([ROOT if t.head.i == t.i else t.head.i for t in doc]),
-                    spans=np.array(bounds).reshape(1, 2, 2),
-                )
-                for doc, bounds in zip(self._pipeline.pipe(docs), spans, strict=True)
+                _parses(sentence, docs[pieces], bounds)
+                for sentence, (pieces, bounds) in zip(sentences, prepared, strict=True)
             ]
         )
 
-    def _tokenise(self, sentence: Sentence) -> tuple[Doc, list[int]]:
+    def _tokenise(self, sentence: Sentence) -> tuple[tuple[_Piece, ...], list[int]]:
         """The tokens, and the four token numbers at which the entities start and end."""
-        text, bounds = _regular_spacing(sentence)
-        pieces: list[tuple[int, int, str | None]] = []
-        for token in self._pipeline.tokenizer(text):
-            start, end = token.idx, token.idx + len(token)
-            cuts = sorted({start, end} | {bound for bound in bounds if start < bound < end})
-            # The tokenizer knows that "n't" is "not", and the parser was trained on that.
-            norm = token.norm_ if len(cuts) == 2 else None
-            pieces += [(left, right, norm) for left, right in pairwise(cuts)]
+        text, moved = _regular_spacing(sentence.text)
+        bounds = [moved(bound) for bound in (*sentence.subject, *sentence.object)]
+        # The tokenizer knows that "n't" is "not", and the parser was trained on that.
+        norms = {(t.idx, t.idx + len(t)): t.norm_ for t in self._pipeline.tokenizer(text)}
+        if sentence.tokens:
+            places = [(moved(a), moved(b - 1)) for a, b in pairwise(sentence.tokens.starts())]
+        else:
+            places = [
+                place
+                for start, end in norms
+                for place in pairwise(sorted({start, end, *(b for b in bounds if start < b < end)}))
+            ]
+        pieces = (_Piece(text[a:b], text.startswith(" ", b), norms.get((a, b))) for a, b in places)
+        starts = [start for start, _ in places]
+        return tuple(pieces), [bisect_left(starts, bound) for bound in bounds]
+
+    def _doc(self, pieces: tuple[_Piece, ...]) -> Doc:
         doc = Doc(
             self._pipeline.vocab,
-            words=[text[start:end] for start, end, _ in pieces],
-            spaces=[text.startswith(" ", end) for _, end, _ in pieces],
+            words=[piece.word for piece in pieces],
+            spaces=[piece.has_space for piece in pieces],
             sent_starts=[number == 0 for number in range(len(pieces))],
         )
-        for token, (_, _, norm) in zip(doc, pieces, strict=True):
-            if norm is not None:
-                token.norm_ = norm
-        starts = [start for start, _, _ in pieces]
-        return doc, [bisect_left(starts, bound) for bound in bounds]
+        for token, piece in zip(doc, pieces, strict=True):
+            if piece.norm is not None:
+                token.norm_ = piece.norm
+        return doc
 
 
-def _regular_spacing(sentence: Sentence) -> tuple[str, list[int]]:
-    """The parser reads spaces as features, so `Paris .` must become `Paris.` to parse alike."""
-    removed = [match.start() for match in _SPARE_SPACE.finditer(sentence.text)]
-    text = re.sub(r"\s", " ", _SPARE_SPACE.sub("", sentence.text))
-    bounds = (*sentence.subject, *sentence.object)
-    return text, [bound - bisect_left(removed, bound) for bound in bounds]
+def _parses(sentence: Sentence, doc: Doc, bounds: list[int]) -> Parses:
+    """What the data gives comes first."""
+    given = sentence.tokens or Tokens([])
+    if given.heads:
+        heads, relations = np.array(given.heads) - 1, list(given.relations or ["dep"] * len(doc))
+    else:
+        heads = np.array([ROOT if token.head.i == token.i else token.head.i for token in doc])
+        relations = [token.dep_ for token in doc]
+    return Parses(
+        words=[token.text for token in doc],
+        relations=relations,
+        lemmas=[token.lemma_ for token in doc],
+        pos=list(given.pos or (token.tag_ for token in doc)),
+        ner=list(given.ner or (token.ent_type_ or "O" for token in doc)),
+        types=list(sentence.types),
+        offsets=np.array([0, len(doc)]),
+        heads=heads,
+        spans=np.array(bounds).reshape(1, 2, 2),
+    )
+
+
+def _regular_spacing(text: str) -> tuple[str, Callable[[int], int]]:
+    """The parser reads spaces as features, so `Paris .` must become `Paris.` to parse alike.
+
+    Also returns where each offset has moved to.
+    """
+    removed = [match.start() for match in _SPARE_SPACE.finditer(text)]
+    regular = re.sub(r"\s", " ", _SPARE_SPACE.sub("", text))
+    return regular, lambda offset: offset - bisect_left(removed, offset)

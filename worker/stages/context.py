@@ -1,26 +1,22 @@
 """What a stage is given: its job, and the means to read inputs and publish an output."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
-from orchestrator.leases import Lease
+from orchestrator.leases import Lease, holding
 from shared.errors import RecliError, Unavailable
 from shared.settings import Settings
+from shared.store.arrays import Artifact
 from shared.store.artifacts import ArtifactStore, DamagedArtifact
 from shared.store.database import Database
 from shared.store.tables import job
-
-_JSON = "json"
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
 
@@ -32,12 +28,6 @@ class InputLost(RecliError):
             "check that RECLI_ARTIFACTS names one store that all machines share."
         )
         self.producer_key = producer_key
-
-
-@dataclass(frozen=True)
-class Artifact:
-    arrays: dict[str, Any]  # memory-mapped NumPy arrays
-    meta: Any
 
 
 @dataclass(frozen=True)
@@ -68,30 +58,34 @@ class Job:
             try:
                 if producer.artifact is None:
                     raise DamagedArtifact(producer.title)
-                artifacts.append(read_artifact(self.store.get(producer.artifact)))
+                artifacts.append(self.store.read(producer.artifact))
             except DamagedArtifact:
                 raise InputLost(producer.key, producer.title) from None
         return artifacts
 
     def save(self, label: str, arrays: Arrays, meta: Any, keep_local: bool = True) -> str:
-        return self.store.put(label, lambda path: write_artifact(path, arrays, meta), keep_local)
+        plain = {
+            name: array.numpy(force=True) if isinstance(array, torch.Tensor) else array
+            for name, array in arrays.items()
+        }
+        return self.store.put_arrays(label, plain, meta, keep_local)
 
     def publish(self, arrays: Arrays, meta: Any = None) -> str:
         return self.save(f"{self.lease.kind}-{self.lease.job_id}", arrays, meta)
 
+    def discard(self, names: Iterable[str | None]) -> None:
+        for name in filter(None, names):
+            with suppress(Unavailable):  # `recli cache prune` finds what is left
+                self.store.delete(name)
 
-def write_artifact(path: Path, arrays: Arrays, meta: Any) -> None:
-    # The JSON is an array too, because safetensors limits the size of its header.
-    encoded = np.frombuffer(bytearray(json.dumps(meta).encode()), dtype=np.uint8)
-    tensors = {name: torch.as_tensor(array).contiguous() for name, array in arrays.items()}
-    try:  # straight to the file: a checkpoint is too large to copy in memory
-        save_file({**tensors, _JSON: torch.from_numpy(encoded)}, path)
-    except SafetensorError as error:
-        raise Unavailable(f"Cannot write to {path.parent}: {error}. Free some space.") from error
+    def upload(self) -> Artifact:
+        """What the submitter has put in the store for this job."""
+        return self.store.read(self.lease.payload["upload"])
 
+    def last_report(self) -> dict[str, Any]:
+        with holding(self.database, self.lease) as (_, row):
+            return row.report or {}
 
-def read_artifact(path: Path) -> Artifact:
-    with safe_open(path, framework="pt") as file:
-        arrays = {name: file.get_tensor(name).numpy() for name in file.offset_keys()}
-    meta = json.loads(arrays.pop(_JSON).tobytes())
-    return Artifact(arrays, meta)
+    def report(self, found: dict[str, Any]) -> None:
+        with holding(self.database, self.lease) as (connection, row):
+            connection.execute(sa.update(job).where(job.c.id == row.id).values(report=found))

@@ -1,9 +1,10 @@
 """A dataset's labels, and the scores of a model's predictions for them."""
 
 import numpy as np
+import sqlalchemy as sa
 
 from orchestrator.recipe import Recipe
-from orchestrator.runs import SplitResult
+from orchestrator.runs import UNSEEN, SplitResult
 from shared.datasets.example import SPLITS
 from shared.metrics import Scores, score
 from shared.store.database import Database
@@ -13,7 +14,8 @@ from shared.store.examples import load_labels
 class Evaluation:
     def __init__(self, database: Database, recipe: Recipe) -> None:
         with database.read() as connection:
-            self._rows = {s: load_labels(connection, recipe.dataset_hash, s) for s in SPLITS}
+            rows = load_labels(connection, recipe.dataset_hash)
+        self._rows = {split: [row for row in rows if row.split == split] for split in SPLITS}
         self._recipe = recipe
         # A label that train lacks has no class, so its examples are always errors.
         self.classes = sorted({row.label for row in self._rows["train"]})
@@ -43,6 +45,24 @@ class Evaluation:
         ]
         return SplitResult(self._scores(split, predicted), predictions)
 
+    def unseen(self, test: SplitResult) -> dict[str, SplitResult]:
+        """The test examples of which neither entity occurs in train, if there are any."""
+        seen = {entity for row in self._rows["train"] for entity in _entities(row)}
+        rows = zip(self._rows["test"], test.predictions, strict=True)
+        chosen = [prediction for row, prediction in rows if seen.isdisjoint(_entities(row))]
+        if not chosen:
+            return {}
+        gold, predicted = ([row[name] for row in chosen] for name in ("gold", "predicted"))
+        scores = score(gold, predicted, self._recipe.negative_label)
+        return {
+            UNSEEN: SplitResult(Scores(scores.overall | {"examples": len(gold)}, scores.per_label))
+        }
+
     def _scores(self, split: str, predicted: np.ndarray) -> Scores:
         gold = [row.label for row in self._rows[split]]
         return score(gold, [self.classes[n] for n in predicted], self._recipe.negative_label)
+
+
+def _entities(row: sa.Row) -> tuple[str, str]:
+    """Without an id, an entity is known by its mention."""
+    return row.subject_id or row.subject.casefold(), row.object_id or row.object.casefold()

@@ -3,15 +3,19 @@
 import logging
 
 from shared.downloads.conda import spacy_model
-from shared.downloads.encoders import Encoder, fetch_encoder
 from shared.downloads.files import GLOVE
 from shared.store.examples import load_sentences
-from worker.features.encoder import TransformerEncoder
+from worker.features.encoder import load_encoder
 from worker.features.glove import look_up
-from worker.graphs.graph import build_graph
-from worker.graphs.parses import Parses
+from worker.graphs.examples import ExampleGraphs, count_oddities
+from worker.graphs.graph import Graph, build_graph
+from worker.graphs.knowledge import with_knowledge
+from worker.graphs.parses import ARRAYS, STRINGS
+from worker.graphs.semantic import SemanticEdges
+from worker.parsing.semantic_edges import semantic_edges
 from worker.parsing.spacy_parser import SpacyParser
 from worker.stages.context import Job
+from worker.stages.inputs import feature_table, knowledge_of, parses_of
 
 log = logging.getLogger("recli")
 
@@ -21,24 +25,24 @@ def parse(job: Job) -> str:
         sentences = load_sentences(connection, **job.lease.payload)
     parses = SpacyParser(spacy_model(job.settings)).parse(sentences)
     log.info("%d sentences, %d tokens", len(sentences), len(parses.words))
-    return job.publish(
-        {"offsets": parses.offsets, "heads": parses.heads, "spans": parses.spans},
-        {"words": parses.words, "relations": parses.relations},
-    )
+    arrays, strings = ({name: getattr(parses, name) for name in part} for part in (ARRAYS, STRINGS))
+    return job.publish(arrays, strings)
 
 
 def encode(job: Job) -> str:
-    payload, parses = job.lease.payload, _parses(job)
+    payload = job.lease.payload
     if "encoder" in payload:
-        folder = fetch_encoder(Encoder(**payload["encoder"]), job.settings)
-        first, last = payload["layers"]
-        encoder = TransformerEncoder(folder, range(first, last + 1), job.device)
-        encoded = encoder.encode(parses.sentences())
+        sentences = (
+            parses_of(job).sentences(payload["masked"])
+            if "parses" in payload
+            else job.upload().meta["sentences"][payload["start"] : payload["stop"]]  # a graph bank
+        )
+        encoded = load_encoder(payload, job.settings, job.device).encode(sentences)
     else:
         path = (
             job.store.get(payload["upload"]) if "upload" in payload else GLOVE.fetch(job.settings)
         )
-        encoded = look_up(parses.words, path)
+        encoded = look_up(parses_of(job).words, path)
         log.info(
             "%.1f%% of tokens have a vector; the rest get zeros", 100 * (encoded.rows > 0).mean()
         )
@@ -50,16 +54,42 @@ def gather(job: Job) -> None:
     """Only a place in the dependencies: it runs when all of an encoder's shards are done."""
 
 
+def edges(job: Job) -> str:
+    payload = job.lease.payload
+    shards = job.inputs(payload["features"])
+    features = feature_table(shards, job.device) if shards else None
+    found = semantic_edges(payload, parses_of(job), features, job.store, job.settings)
+    log.info("%d edges; %d sentences without a parse", found.graph.edges.shape[1], found.unparsed)
+    arrays, meta = found.graph.stored()
+    return job.publish(arrays, meta | {"tokens": found.tokens, "unparsed": found.unparsed})
+
+
 def graph(job: Job) -> str:
-    parses = _parses(job)
-    built = build_graph(job.lease.payload["graph"], parses)
-    log.info("%d listed edges, %d types", built.edges.shape[1], len(built.types))
-    return job.publish(
-        {"edges": built.edges, "offsets": parses.offsets, "entities": parses.entity_tokens()},
-        {"types": built.types, "symmetric": built.symmetric, "clique_type": built.clique_type},
-    )
+    payload, parses = job.lease.payload, parses_of(job)
+    semantic = {name: _joined_edges(job, keys) for name, keys in payload["semantic"].items()}
+    whole = build_graph(payload["graph"], parses, {n: e.graph for n, e in semantic.items()})
+    built = ExampleGraphs.of(parses, whole, payload["prune"])
+    kept_tokens = int(built.kept.sum())
+    if nodes := payload["knowledge"]:
+        knowledge = knowledge_of(job.inputs([nodes["links"]])[0])
+        built = with_knowledge(built, knowledge if nodes["paths"] else knowledge.without_paths())
+    report = {
+        **count_oddities(parses, whole),
+        "no_parse": {name: found.unparsed for name, found in semantic.items()},
+        "sources": payload["sources"],
+        "tokens": len(parses.words),
+        "kept_tokens": kept_tokens,
+        "listed_edges": built.graph.edges.shape[1],
+        "edge_types": len(built.graph.types),
+    }
+    log.info("%s", report)
+    job.report(report)
+    return job.publish(*built.stored())
 
 
-def _parses(job: Job) -> Parses:
-    shards = job.inputs(job.lease.payload["parses"])
-    return Parses.join([Parses(**shard.arrays, **shard.meta) for shard in shards])
+def _joined_edges(job: Job, keys: list[str]) -> SemanticEdges:
+    shards = [
+        SemanticEdges(Graph.from_stored(s.arrays, s.meta), s.meta["tokens"], s.meta["unparsed"])
+        for s in job.inputs(keys)
+    ]
+    return SemanticEdges.join(shards)

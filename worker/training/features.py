@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from worker.graphs.ragged import offsets_of
+from worker.graphs.ragged import offsets_of, owner_of
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class FeatureTable:
         rows = self._rows[tokens]
         if self._resident is not None:
             return self._resident[torch.from_numpy(rows).to(self.device)]
-        shard_of = np.searchsorted(self._starts, rows, side="right") - 1
+        shard_of = owner_of(self._starts, rows)
         result = np.empty((len(rows), self.width), dtype=np.float32)
         for shard in np.unique(shard_of):
             here = np.flatnonzero(shard_of == shard)

@@ -41,7 +41,7 @@ def test_the_demo_is_split_by_its_seed(settings):
 def test_semeval_keeps_its_test_split(settings, semeval_folder):
     semeval = load_dataset("semeval", 0, replace(settings, data_mirror=semeval_folder.parent))
     assert semeval.sizes == {"train": 6400, "dev": 1600, "test": 2717}
-    assert [e.id for e in semeval.examples if e.split == "test"] == list(
+    assert sorted((e.id for e in semeval.examples if e.split == "test"), key=int) == list(
         map(str, range(8001, 10718))
     )
     assert len(semeval.labels()) == 19

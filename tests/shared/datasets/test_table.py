@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.datasets.example import Sentence
-from shared.datasets.table import read_table
+from shared.datasets.files import read_examples
 from shared.datasets.text import read_text
 from shared.errors import InputError
 
@@ -30,7 +30,7 @@ def delimited(rows=(HEADER, *ROWS), **options):
 def read(tmp_path):
     def write_and_read(content, name="data.csv"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name)
+        return read_examples(tmp_path / name)
 
     return write_and_read
 
@@ -130,10 +130,10 @@ def test_bad_input_is_refused_with_the_line(read, content, message):
 def test_a_folder_gives_the_splits_and_an_empty_one_is_named(tmp_path):
     for name in ("Train.csv", "validation.csv", "test.csv"):
         (tmp_path / name).write_text(delimited(), "utf-8")
-    assert [example.split for example in read_table(tmp_path)[::3]] == ["train", "dev", "test"]
+    assert [example.split for example in read_examples(tmp_path)[::3]] == ["train", "dev", "test"]
     (tmp_path / "validation.csv").write_text("text,label\n")
     with pytest.raises(InputError, match=r"validation\.csv has a header and no rows"):
-        read_table(tmp_path)
+        read_examples(tmp_path)
 
 
 words = st.text(st.characters(exclude_characters="<", exclude_categories=["Cs"]), max_size=8)

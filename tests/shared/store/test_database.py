@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 from shared.errors import InputError
 from shared.settings import Settings
 from shared.store import schema
-from shared.store.database import clock
+from shared.store.database import Database, clock
 from shared.store.query import read_only_query
 from tests.support.grids import column, submit
 from tests.support.processes import recli, start
@@ -100,3 +100,22 @@ def test_postgres_with_a_verified_certificate(postgres, monkeypatch):
     )
     database = schema.open_database(Settings.from_environment())
     assert column(database, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [True]
+
+
+def test_an_older_database_keeps_its_rows_through_an_upgrade(empty_database):
+    database = Database(Settings.from_environment())
+    with database.write() as connection:
+        command.upgrade(schema.alembic_config(connection), "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO recli_grid (id, name, key, dataset, dataset_hash, metric, spec, code, "
+            "cancelled, submitted_at) VALUES (1, 'old', 'k', 'd', 'h', 'macro_f1', "
+            """'{"dataset": "d", "set": {}}', 'c', false, '2026-01-01 00:00:00')"""
+        )
+        connection.exec_driver_sql(
+            "INSERT INTO recli_cell (id, grid_id, model, graph, features, kg, varied, seeds, "
+            "test_mean) VALUES (1, 1, 'gnn', 'syn', 'bert', 'none', '{}', 1, 0.75)"
+        )
+    assert "db upgrade" in recli("results", status=2).stderr
+    schema.upgrade(database)
+    assert column(database, "SELECT test_mean FROM results") == [0.75]
+    assert "0.750" in recli("results", "old").stdout

@@ -8,23 +8,34 @@ from hypothesis import strategies as st
 
 from benchmarks.reference import ReferenceClassifier, listed_edges
 from shared.catalog import LAYERS
-from tests.worker.strategies import graph_names, parses, switches
+from tests.worker.strategies import (
+    Vectors,
+    graph_names,
+    hyperparameters,
+    parses,
+    prunings,
+    switches,
+)
+from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import build_graph
-from worker.graphs.receptive_field import ReceptiveFields
-from worker.models.classifier import GraphClassifier, dropout
+from worker.models.dropout import dropout
+from worker.models.gnn import GraphClassifier
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=no_gpu)])
 
 
-def reference_logits(layer, model, graph, parsed, features, examples):
+def reference_logits(layer, model, examples):
     """PyG computes with our parameters, so its gradients flow back into them."""
-    reference = ReferenceClassifier(layer, graph, 5, 4, 3).to(features)
+    graphs, features = model.graphs, model.features.table
+    reference = ReferenceClassifier(layer, graphs.graph, 5, 4, 3).to(features)
     weights = {f"output.{name}": value for name, value in model.output.named_parameters()}
     for number, (ours, theirs) in enumerate(zip(model.layers, reference.layers, strict=True)):
         own = {"bias": ours.bias}
         if layer == "gcn":
             own["lin.weight"] = ours.weight.T
+        elif layer == "sgc":
+            own = {"lin.weight": ours.weight.T, "lin.bias": ours.bias}
         else:
             matrices = list(ours.relations.matrices)
             if layer == "rgat":
@@ -34,38 +45,44 @@ def reference_logits(layer, model, graph, parsed, features, examples):
             if matrices:
                 own["weight"] = torch.stack(matrices)
         weights |= {f"layers.{number}.{name}": value for name, value in own.items()}
-    tokens, edges = listed_edges(graph, parsed.offsets, examples)
+    tokens, edges = listed_edges(graphs, examples)
     place = {token: position for position, token in enumerate(tokens.tolist())}
-    entities = torch.tensor([[place[t] for t in pair] for pair in parsed.entity_tokens()[examples]])
-    inputs = features[tokens], edges.to(features.device), entities.to(features.device)
+    entities = torch.tensor([[place[t] for t in pair] for pair in graphs.entities[examples]])
+    inputs = (
+        features[graphs.rows[tokens.numpy()]],
+        edges.to(features.device),
+        entities.to(features.device),
+    )
     return torch.func.functional_call(reference, weights, inputs)
 
 
-def make_case(layer, parsed, name, switched, device="cpu"):
+def make_model(graphs, switched, device="cpu", kind=GraphClassifier, **settings):
     torch.manual_seed(0)
-    graph = build_graph(name, parsed).switched(len(parsed.words), **switched)
-    model = GraphClassifier(layer, graph.types, 5, 4, 3, dropout=0).to(device, torch.float64)
-    for parameter in model.parameters():
+    features = Vectors(graphs.rows.max() + 1, device=device)
+    model = kind(
+        graphs.switched(**switched), features, 3, hyperparameters(hidden=4, dropout=0, **settings)
+    )
+    for parameter in model.to(device, torch.float64).parameters():
         torch.nn.init.normal_(parameter)
-    features = torch.randn(len(parsed.words), 5, dtype=torch.float64, device=device)
-    fields = ReceptiveFields(graph, parsed.offsets, parsed.entity_tokens())
+    return model
 
-    def logits(examples):
-        batch = fields.batch(np.array(examples))
-        return model(features[batch.tokens], batch)
 
-    return graph, model, features, logits
+graphs = st.builds(
+    lambda parsed, name, prune: ExampleGraphs.of(parsed, build_graph(name, parsed), prune),
+    parses,
+    graph_names,
+    prunings,
+)
 
 
 @devices
 @pytest.mark.parametrize("layer", LAYERS)
-@given(parses, graph_names, switches, st.data())
-def test_outputs_and_gradients_equal_pygs(layer, device, parsed, name, switched, data):
-    graph, model, features, logits = make_case(layer, parsed, name, switched, device)
-    every = st.integers(0, len(parsed.spans) - 1)
+@given(graphs, switches, st.data())
+def test_outputs_and_gradients_equal_pygs(layer, device, built, switched, data):
+    model = make_model(built, switched, device, layer=layer)
+    every = st.integers(0, len(built.spans) - 1)
     examples = data.draw(st.lists(every, min_size=1, unique=True))
-    ours = logits(examples)
-    theirs = reference_logits(layer, model, graph, parsed, features, examples)
+    ours, theirs = model(np.array(examples))[0], reference_logits(layer, model, examples)
     torch.testing.assert_close(ours, theirs)
 
     direction, parameters = torch.randn_like(ours), list(model.parameters())
@@ -76,11 +93,11 @@ def test_outputs_and_gradients_equal_pygs(layer, device, parsed, name, switched,
 
 
 @pytest.mark.parametrize("layer", LAYERS)
-@given(parses, graph_names, switches)
-def test_an_example_alone_has_the_logits_that_it_has_in_a_batch(layer, parsed, name, switched):
-    *_, logits = make_case(layer, parsed, name, switched)
-    every = range(len(parsed.spans))
-    torch.testing.assert_close(torch.cat([logits([example]) for example in every]), logits(every))
+@given(graphs, switches)
+def test_an_example_alone_has_the_logits_that_it_has_in_a_batch(layer, built, switched):
+    model, every = make_model(built, switched, layer=layer), np.arange(len(built.spans))
+    alone = torch.cat([model(example)[0] for example in every[:, None]])
+    torch.testing.assert_close(alone, model(every)[0])
 
 
 @devices

@@ -1,0 +1,51 @@
+"""`graph`."""
+
+from pathlib import Path
+
+import click
+
+from cli import output
+from cli.options import FILE, format_option, srl_options
+
+
+@click.command()
+@click.argument("text")
+@click.option("--graph", "name", default="syn", show_default=True, help="A graph or a union.")
+@click.option("--prune", type=click.IntRange(min=0), metavar="K", help="Keep K steps off the path.")
+@srl_options
+@format_option("table", "csv", "json")
+@click.option("--out", type=FILE, help="Draw it, as .svg, .png or .pdf.")
+def graph(
+    text: str,
+    name: str,
+    prune: int | None,
+    srl: str | None,
+    srl_archive: str | None,
+    form: str,
+    out: Path | None,
+) -> None:
+    """Print the edges of one sentence, whose entities are marked.
+
+    For example: recli graph "<e1>Ada</e1> was born in <e2>London</e2>." --graph syn+sem
+    """
+    from cli.formats import print_rows
+    from orchestrator.semantics import SemanticSources
+    from orchestrator.sources import read_sources
+    from shared.catalog import canonical_graph
+    from shared.datasets.example import Sentence
+    from shared.errors import InputError
+
+    sentence, database = Sentence.from_marked(text), output.database()
+    if out and out.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError(f"--out must end in .svg, .png or .pdf, and is {out}.")
+    from worker.inspection import graph_of
+
+    registered = read_sources(database)
+    sources = SemanticSources(registered, "", database.settings, srl or "builtin", srl_archive)
+    found = graph_of(sentence, canonical_graph(name), prune, sources, database)
+    rows = [[g, kind, a, found.words[a], b, found.words[b]] for a, b, g, kind in found.edges]
+    print_rows(["graph", "type", "source", "source_word", "target", "target_word"], rows, form)
+    if out:
+        from cli.drawing import draw_graph
+
+        draw_graph(found, out)

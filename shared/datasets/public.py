@@ -1,0 +1,60 @@
+"""FewRel, T-REx and TACRED, as the two studies use them."""
+
+from collections import Counter
+
+from shared.datasets.example import Example
+from shared.datasets.files import read_examples
+from shared.datasets.trex_sample import sample_trex
+from shared.downloads.files import RemoteFile
+from shared.errors import InputError
+from shared.settings import Settings
+
+_FEWREL = (
+    "https://raw.githubusercontent.com/thunlp/FewRel/278a2315d2138810a379cd8d5718914dc56e2582/data"
+)
+FEWREL_FILES = [
+    RemoteFile(
+        "fewrel",
+        f"{_FEWREL}/train_wiki.json",
+        "8e9e58a05d559be773cbe18a8d4a16ba17e6d397663f9f05a056f894a94b92c1",
+    ),
+    RemoteFile(
+        "fewrel",
+        f"{_FEWREL}/val_wiki.json",
+        "76bb44c2485b6faed358a3ce040eadafcc8a8835245cd7e6afc1bef672d4a0bf",
+    ),
+]
+# No checksum is published. Each member's CRC is checked as it is read.
+_TREX = RemoteFile(
+    "trex", "https://ndownloader.figshare.com/files/8760241", None, saved_as="TREx.zip"
+)
+_TACRED_SIZES = {"train": 68_124, "dev": 22_631, "test": 15_509}
+
+
+def read_fewrel(settings: Settings) -> list[Example]:
+    """The two files have different relations, so they are merged and split anew."""
+    return [example for file in FEWREL_FILES for example in read_examples(file.fetch(settings))]
+
+
+def read_trex(settings: Settings) -> list[Example]:
+    return sample_trex(_TREX.fetch(settings), settings)
+
+
+def read_tacred(settings: Settings) -> list[Example]:
+    folders = settings.data_folders("tacred")
+    folder = next((folder for folder in folders if any(folder.glob("train.json*"))), None)
+    if folder is None:
+        raise InputError(
+            "TACRED needs a licence from the Linguistic Data Consortium (LDC2018T24), so recli "
+            "cannot download it. Put train.json, dev.json and test.json from your copy's "
+            f"data/json into\n  {folders[0]}\nor set RECLI_DATA_MIRROR to a folder that holds "
+            "them in tacred/. --dataset also takes their folder's path, but then shows no "
+            "published scores."
+        )
+    examples = read_examples(folder)
+    if (sizes := dict(Counter(example.split for example in examples))) != _TACRED_SIZES:
+        raise InputError(
+            f"{folder} has {sizes} examples, and TACRED has {_TACRED_SIZES}. Published scores "
+            f"do not apply to another version: name it as --dataset {folder}."
+        )
+    return examples

@@ -1,0 +1,50 @@
+"""What a reader of any layout gives for each example, and the JSON that several are written in."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from shared.datasets.example import Sentence
+from shared.errors import InputError
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Record(NamedTuple):
+    sentence: Sentence
+    label: str
+    id: str = ""
+    split: str = ""
+    entities: tuple[str, str] = ("", "")
+
+
+# Where a record stands in its file, and a function that reads it or says what is wrong with it.
+Entry = tuple[str, Callable[[], Record]]
+
+
+def parse_json(text: str | bytes, where: object) -> Any:
+    try:
+        if re.search(rb"(?<!\\)\\u0000", text.encode() if isinstance(text, str) else text):
+            raise ValueError("it has the escape \\u0000, which is not text")
+        return from_json(text)
+    except ValueError as error:
+        raise InputError(
+            f"{where} is not valid JSON: {error}. Mend it, or save it again."
+        ) from None
+
+
+def validated(shape: type[Shape], given: object) -> Shape:
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if not problem["loc"]:
+            raise InputError("expected an object with named fields.") from None
+        field = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            raise InputError(f"the field {field} is missing. Add it.") from None
+        given = repr(problem["input"])[:60]
+        raise InputError(f"{field} cannot be {given}. {problem['msg']}.") from None

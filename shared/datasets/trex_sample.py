@@ -1,0 +1,84 @@
+"""The paper's sample of T-REx, drawn from its zip one member at a time."""
+
+import heapq
+import json
+import logging
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+
+from filelock import FileLock
+
+from shared.datasets.example import Example
+from shared.datasets.files import read_examples
+from shared.datasets.records import Record
+from shared.datasets.text import MAX_FILE_BYTES, UNREADABLE, cannot_read
+from shared.datasets.trex import Documents
+from shared.errors import InputError
+from shared.hashing import content_key
+from shared.settings import Settings, make_folder
+
+log = logging.getLogger("recli")
+
+PER_RELATION = 1000
+_VERSION = 1  # of the sampling
+
+
+def sample_trex(archive: Path, settings: Settings) -> list[Example]:
+    """Reading the whole zip takes a while, so its sample is kept in the cache, as a table."""
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            members = [
+                m
+                for m in packed.infolist()
+                if m.filename.endswith(".json") and "__MACOSX" not in m.filename
+            ]
+            key = content_key(_VERSION, PER_RELATION, [(m.filename, m.CRC) for m in members])
+            kept = make_folder(settings.cache / "data" / "trex", "RECLI_CACHE") / f"{key}.jsonl"
+            with FileLock(f"{kept}.lock"):
+                if not kept.exists():
+                    _save(_draw(archive, packed, members), kept)
+    except (zipfile.BadZipFile, *UNREADABLE) as error:
+        raise cannot_read(archive, error) from error
+    return read_examples(kept)
+
+
+def _draw(archive: Path, packed: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> list[Record]:
+    """Each relation keeps the examples with the highest hashes, so their order does not matter."""
+    heaps: dict[str, list[tuple[str, Record]]] = defaultdict(list)
+    documents, chosen = Documents(), set()
+    for number, member in enumerate(members, 1):
+        if member.file_size > MAX_FILE_BYTES:
+            raise InputError(f"{archive}: {member.filename} is larger than the limit of 1 GiB.")
+        log.info("Reading %s, file %d of %d", archive.name, number, len(members))
+        for _, read in documents.entries(f"{archive}/{member.filename}", packed.read(member)):
+            record = read()
+            heap, rank = heaps[record.label], content_key(record.id)
+            if rank not in chosen and (len(heap) < PER_RELATION or rank > heap[0][0]):
+                chosen.add(rank)
+                heapq.heappush(heap, (rank, record))
+                if len(heap) > PER_RELATION:
+                    chosen.remove(heapq.heappop(heap)[0])
+    documents.say_what_is_left_out()
+    full = [heaps[label] for label in sorted(heaps) if len(heaps[label]) == PER_RELATION]
+    if not full:
+        raise InputError(
+            f"No relation in {archive} has {PER_RELATION:,} examples, which the paper's sample "
+            "takes of each. To use all of a small file, unpack it and name its JSON."
+        )
+    log.info("%d of %d relations have %d examples to sample.", len(full), len(heaps), PER_RELATION)
+    return [record for heap in full for _, record in sorted(heap)]
+
+
+def _save(records: list[Record], path: Path) -> None:
+    partial = path.with_suffix(".partial")
+    with partial.open("w") as file:
+        for sentence, label, example_id, _, entities in records:
+            row: dict[str, object] = {"id": example_id, "text": sentence.text, "label": label}
+            spans = (sentence.subject, sentence.object)
+            for role, mention, span, name in zip(
+                ("subject", "object"), sentence.mentions, spans, entities, strict=True
+            ):
+                row |= {role: mention, f"{role}_start": span[0], f"{role}_id": name}
+            print(json.dumps(row), file=file)
+    partial.replace(path)

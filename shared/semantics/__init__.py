@@ -1,0 +1,1 @@
+"""Semantic graphs in other programs' formats, and the weights of the built-in labeller."""

@@ -1,0 +1,86 @@
+"""Tokens and graphs for a user to look at, made in the command's own process."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+
+from orchestrator.preparation import shards_of
+from orchestrator.semantics import SemanticSource, SemanticSources
+from orchestrator.sources import PARSES
+from shared.catalog import GRAPHS
+from shared.datasets.dataset import Dataset
+from shared.datasets.example import Sentence
+from shared.downloads.conda import spacy_model
+from shared.semantics.writers import Word, Words
+from shared.settings import Settings
+from shared.store.artifacts import ArtifactStore
+from shared.store.database import Database
+from worker.graphs.examples import ExampleGraphs
+from worker.graphs.graph import Graph, build_graph
+from worker.graphs.parses import Parses
+from worker.parsing.semantic_edges import semantic_edges
+from worker.parsing.spacy_parser import SpacyParser
+from worker.training.features import FeatureTable
+
+
+@dataclass(frozen=True)
+class SentenceGraph:
+    words: list[str]
+    spans: list[list[int]]  # of the subject and the object
+    kept: list[bool]
+    edges: list[tuple[int, int, str, str]]  # from, to, the graph that it comes from, its type
+
+
+def tokens_of(dataset: Dataset, settings: Settings) -> Iterator[Words]:
+    """Each distinct sentence, cut as for its first example."""
+    parser = SpacyParser(spacy_model(settings))
+    first = {example.sentence.letters: example.sentence for example in dataset.examples[::-1]}
+    sentences = [first[key] for key in dict.fromkeys(e.sentence.letters for e in dataset.examples)]
+    for start, stop in shards_of(len(sentences)):
+        parses = parser.parse(sentences[start:stop])
+        words = list(map(Word, parses.words, parses.lemmas, parses.pos, parses.ner))
+        yield from map(words.__getitem__, map(slice, parses.offsets, parses.offsets[1:]))
+
+
+def graph_of(
+    sentence: Sentence, name: str, prune: int | None, sources: SemanticSources, database: Database
+) -> SentenceGraph:
+    parts = [part for part in name.split("+") if part not in GRAPHS]
+    store = ArtifactStore(database)
+    chosen = {part: _with_import_of(sentence, part, sources, store).of(part) for part in parts}
+    parses = SpacyParser(spacy_model(database.settings)).parse([sentence])
+    semantic = {part: _edges(parses, source, store, database) for part, source in chosen.items()}
+    built = ExampleGraphs.of(parses, build_graph(name, parses, semantic), prune)
+    graph, kept = built.graph, built.kept.nonzero()[0].tolist()
+    listed = graph.edges.T.tolist()
+    if graph.clique_type is not None:
+        listed += [
+            [one, other, graph.clique_type] for one in kept for other in kept if one != other
+        ]
+    edges = [(a, b, *graph.types[kind].partition(":")[::2]) for a, b, kind in listed]
+    edges.sort(key=lambda edge: (name.split("+").index(edge[2]), edge))
+    return SentenceGraph(parses.words, parses.spans[0].tolist(), built.kept.tolist(), edges)
+
+
+def _with_import_of(
+    sentence: Sentence, name: str, sources: SemanticSources, store: ArtifactStore
+) -> SemanticSources:
+    """As for the dataset that the sentence was imported with, if there is one."""
+    for source in sources.registered:
+        is_import = (source.kind, source.name) == (PARSES, name)
+        if is_import and sentence.letters in store.read(str(source.artifact)).meta:
+            return replace(sources, scope=source.scope)
+    return sources
+
+
+def _edges(
+    parses: Parses, source: SemanticSource, store: ArtifactStore, database: Database
+) -> Graph:
+    features, cpu = None, torch.device("cpu")
+    if source.features:
+        from worker.features.encoder import load_encoder
+
+        vectors = load_encoder(source.features, database.settings, cpu).encode(parses.sentences())
+        features = FeatureTable([vectors], cpu)
+    return semantic_edges(source.payload, parses, features, store, database.settings).graph

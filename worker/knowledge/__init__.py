@@ -1,0 +1,1 @@
+"""What a knowledge graph adds to a dataset: paths, vectors and an audit."""

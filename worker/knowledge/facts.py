@@ -1,0 +1,83 @@
+"""A stored knowledge graph, seen without the facts that would give a dataset's answers away."""
+
+import numpy as np
+
+from shared.knowledge.lookup import MISSING
+from shared.store.arrays import Artifact
+from worker.graphs.ragged import expand
+
+OUT, IN = 0, 1
+
+
+class Facts:
+    """Row `2 * entity + OUT` lists the tails of an entity's facts, and `+ IN` the heads, sorted.
+
+    Walks and paths can reach edges only through this class, which needs the dataset's pairs to
+    be made. It numbers the edges that are left, so that the mapped arrays are never copied.
+    """
+
+    def __init__(self, graph: Artifact, pairs: np.ndarray) -> None:
+        """Every edge between the two entities of a pair is hidden, both ways."""
+        self.properties: list[str] = graph.meta["properties"]
+        self._first, self._neighbour = graph.arrays["first"], graph.arrays["neighbour"]
+        self._property = graph.arrays["property"]
+        self.entities = len(self._first) // 2
+        one, other = np.unique(np.sort(pairs[(pairs != MISSING).all(1)]), axis=0).T
+        rows = np.concatenate([2 * one + OUT, 2 * one + IN, 2 * other + OUT, 2 * other + IN])
+        self._hidden = np.unique(self._stored(rows, np.concatenate([other, other, one, one]))[0])
+        self._visible_before = self._hidden - np.arange(len(self._hidden))
+        self.removed = len(self._hidden) // 2  # each fact is in two rows
+
+    def start(self, rows: np.ndarray) -> np.ndarray:
+        """The number of each row's first edge."""
+        return self._first[rows] - np.searchsorted(self._hidden, self._first[rows])
+
+    def degree(self, entities: np.ndarray) -> np.ndarray:
+        return self.start(2 * entities + 2) - self.start(2 * entities)
+
+    def follow(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The neighbour and the property of each of these edge numbers."""
+        stored = edges + np.searchsorted(self._visible_before, edges, side="right")
+        return self._neighbour[stored].astype(np.int64), self._property[stored]
+
+    def neighbours(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's other end, and the place in `entities` of its own."""
+        starts = self.start(2 * entities)
+        edges, owner = expand(starts, self.start(2 * entities + 2) - starts)
+        return self.follow(edges)[0], owner
+
+    def are_joined(self, entity: int, others: np.ndarray) -> np.ndarray:
+        """By binary search, so that a hub's edges are not read."""
+        joined = np.zeros(len(others), dtype=bool)
+        for row in (2 * entity + OUT, 2 * entity + IN):
+            start, end = self._first[row : row + 2]
+            # With another integer type, NumPy would convert the whole row first.
+            places = start + np.searchsorted(self._neighbour[start:end], others.astype(np.int32))
+            is_there = self._neighbour[places.clip(max=len(self._neighbour) - 1)] == others
+            joined |= (places < end) & is_there & ~self._is_hidden(places)
+        return joined
+
+    def properties_from(
+        self, heads: np.ndarray, tails: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The property of each fact from a head to its tail, and the place of that pair."""
+        stored, pair = self._stored(2 * heads + OUT, tails)
+        is_visible = ~self._is_hidden(stored)
+        return self._property[stored[is_visible]], pair[is_visible]
+
+    def _is_hidden(self, stored: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._hidden, stored) < np.searchsorted(self._hidden, stored + 1)
+
+    def _stored(self, rows: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row lists its neighbour, hidden or not."""
+        starts, ends = (self._lower_bound(rows, value) for value in (neighbours, neighbours + 1))
+        return expand(starts, ends - starts)
+
+    def _lower_bound(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        low, high = self._first[rows], self._first[rows + 1]
+        while len(searching := np.flatnonzero(low < high)):
+            middle = (low[searching] + high[searching]) // 2
+            is_before = self._neighbour[middle] < values[searching]
+            low[searching[is_before]] = middle[is_before] + 1
+            high[searching[~is_before]] = middle[~is_before]
+        return low

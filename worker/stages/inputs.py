@@ -1,0 +1,36 @@
+"""Other jobs' outputs, as the objects that they were."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from shared.store.arrays import Artifact
+from worker.graphs.knowledge import Knowledge
+from worker.graphs.parses import Parses
+from worker.stages.context import Job
+from worker.training.features import FeatureTable, TokenVectors
+
+
+def parses_of(job: Job) -> Parses:
+    shards = []
+    for key in job.lease.payload["parses"]:
+        (shard,) = job.inputs([key])
+        # A large dataset has millions of tokens, and few distinct words and tags.
+        strings: dict[str, Any] = {
+            name: list(map(sys.intern, values)) for name, values in shard.meta.items()
+        }
+        shards.append(Parses(**shard.arrays, **strings))
+    return Parses.join(shards)
+
+
+def feature_table(shards: Sequence[Artifact], device: torch.device) -> FeatureTable:
+    return FeatureTable([TokenVectors(**shard.arrays) for shard in shards], device)
+
+
+def knowledge_of(links: Artifact) -> Knowledge:
+    arrays = links.arrays
+    return Knowledge(
+        arrays["offsets"], arrays["rows"], arrays["edges"], tuple(links.meta["properties"])
+    )

@@ -1,0 +1,105 @@
+"""Epochs, the best one on dev, and snapshots from which training goes on exactly."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Epoch(NamedTuple):
+    number: int  # from 1
+    train_loss: float
+    dev_score: float
+    train_seconds: float
+
+
+class Diverged(ArithmeticError):
+    """The loss is no longer a number."""
+
+
+class TrainingLoop:
+    """A subclass sets the model and the optimiser, trains an epoch and scores dev."""
+
+    model: nn.Module
+    _optimiser: torch.optim.Optimizer
+
+    def __init__(self, epochs: int, seed: int, device: torch.device) -> None:
+        torch.manual_seed(seed)
+        self._random = np.random.default_rng(seed)
+        self._epochs, self._device = epochs, device
+        self._step = 0
+        self.epochs_done = 0
+        self.best_epoch: int | None = None
+        self._best_score = -math.inf
+        self._best_weights: dict[str, Tensor] = {}
+
+    def _train_epoch(self) -> float:
+        raise NotImplementedError
+
+    def _score_dev(self) -> float:
+        raise NotImplementedError
+
+    def epochs(self) -> Iterator[Epoch]:
+        """Train the remaining epochs."""
+        while self.epochs_done < self._epochs:
+            started = time.perf_counter()
+            self.model.train()
+            loss = self._train_epoch()
+            seconds = time.perf_counter() - started
+            self.epochs_done += 1
+            if not math.isfinite(loss):
+                raise Diverged(f"The loss became {loss} in epoch {self.epochs_done}. Lower lr.")
+            score = self._score_dev()
+            if score >= self._best_score:
+                self.best_epoch, self._best_score = self.epochs_done, score
+                self._best_weights.clear()
+                self._best_weights.update(
+                    (n, w.clone()) for n, w in self.model.state_dict().items()
+                )
+            yield Epoch(self.epochs_done, loss, score, seconds)
+
+    def return_to_best(self) -> None:
+        """End the training, with the weights of the epoch that was best on dev."""
+        self.model.load_state_dict(self._best_weights)
+        self._optimiser.state.clear()
+
+    def snapshot(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """Tensors and JSON from which `restore` goes on exactly as this trainer would."""
+        tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
+        tensors |= {f"best/{name}": weight for name, weight in self._best_weights.items()}
+        for number, state in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"adam/{number}/{name}": value for name, value in state.items()}
+        tensors["random/cpu"] = torch.get_rng_state()
+        if self._device.type == "cuda":
+            tensors["random/cuda"] = torch.cuda.get_rng_state(self._device)
+        counts = [self._step, self.epochs_done, self.best_epoch, self._best_score]
+        return tensors, {"counts": counts, "shuffle": self._random.bit_generator.state}
+
+    def restore(self, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> None:
+        def section(name: str) -> dict[str, Tensor]:
+            found = (key for key in arrays if key.startswith(f"{name}/"))
+            return {key.partition("/")[2]: torch.tensor(arrays[key]) for key in found}
+
+        self.model.load_state_dict(section("model"))
+        self._best_weights = section("best")
+        optimiser = self._optimiser.state_dict()
+        for key, value in section("adam").items():
+            number, name = key.split("/")
+            optimiser["state"].setdefault(int(number), {})[name] = value
+        self._optimiser.load_state_dict(optimiser)
+        random = section("random")
+        torch.set_rng_state(random["cpu"].clone())
+        if self._device.type == "cuda" and "cuda" in random:
+            torch.cuda.set_rng_state(random["cuda"].clone(), self._device)
+        self._step, self.epochs_done, self.best_epoch, self._best_score = meta["counts"]
+        self._random.bit_generator.state = meta["shuffle"]
+
+
+def rise_and_fall(step: int, steps: int, warm_up_share: float) -> float:
+    """The share of the highest learning rate: a linear warm-up, then a linear decay."""
+    warm_up = math.ceil(warm_up_share * steps)
+    return min((step + 1) / warm_up, (steps - step) / max(steps - warm_up, 1), 1)
