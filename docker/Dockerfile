@@ -1,6 +1,7 @@
 # Build from the repository's root:
 #   docker build -f docker/Dockerfile --target cpu  -t recli:cpu  .
 #   docker build -f docker/Dockerfile --target cuda -t recli:cuda .
+#   docker build -f docker/Dockerfile --target allennlp -t recli:allennlp .
 
 FROM mambaorg/micromamba:2 AS base
 USER root
@@ -15,6 +16,14 @@ FROM base AS cpu
 RUN micromamba install -y -n base -c conda-forge python=3.11 pip pytorch-cpu=2.13.0 \
     && micromamba clean -y --all
 RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt /source
+USER 10001
+
+# For --srl allennlp. Its environment lies outside /cache, which a volume would cover.
+FROM cpu AS allennlp
+USER root
+RUN RECLI_CACHE=/opt/recli PIP_NO_CACHE_DIR=1 python -c \
+    "from shared.downloads.allennlp import *; allennlp_python(Settings.from_environment())"
+ENV RECLI_ALLENNLP_PYTHON=/opt/recli/conda/allennlp-2.10.1/bin/python
 USER 10001
 
 # The host needs only NVIDIA's driver and container toolkit.

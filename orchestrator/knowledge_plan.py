@@ -51,7 +51,7 @@ class KnowledgePlanner:
             "link", f"link entities to {name}", payload, needs, 2 + size / 2000, "", identity, "kg"
         )
         walks = {"width": width, "walks": settings["kg_walks"], "depth": settings["kg_depth"]}
-        title, cost = f"embed {name} in {width} dimensions", 3 + size * (width + 150) / 60_000
+        title, cost = f"embed {name} in {width} dimensions", 3 + size * (width + 150) / 100_000
         vectors = self._jobs.add(
             "embed", title, {**graph, "links": links, **walks}, [links], cost, queue="kg"
         )

@@ -43,9 +43,9 @@ def graph(
     registered = read_sources(database)
     sources = SemanticSources(registered, "", database.settings, srl or "builtin", srl_archive)
     found = graph_of(sentence, canonical_graph(name), prune, sources, database)
-    rows = [[g, kind, a, found.words[a], b, found.words[b]] for a, b, g, kind in found.edges]
-    print_rows(["graph", "type", "source", "source_word", "target", "target_word"], rows, form)
     if out:
         from cli.drawing import draw_graph
 
         draw_graph(found, out)
+    rows = [[g, kind, a, found.words[a], b, found.words[b]] for a, b, g, kind in found.edges]
+    print_rows(["graph", "type", "source", "source_word", "target", "target_word"], rows, form)

@@ -32,7 +32,7 @@ _ID_LETTERS = {"item": "Q", "property": "P", "lexeme": "L"}
 
 
 def read_triples(
-    path: Path, on_open: Callable[[io.BufferedReader], None]
+    path: Path, on_open: Callable[[io.BufferedReader], None] = lambda _: None
 ) -> Iterator[Triple | None]:
     """`None` for each other statement. `on_open` gets the file, whose position is the progress."""
     try:

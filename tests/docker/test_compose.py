@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from shared.downloads.allennlp import ENVIRONMENT
 from tests.support.servers import program
 
 ROOT = Path(__file__).parents[2]
@@ -33,9 +34,10 @@ def test_ports_stay_on_loopback_and_workers_can_scale():
     assert not {"ports", "container_name"} & services["worker"].keys()
 
 
-def test_both_images_have_the_pinned_torch_and_do_not_run_as_root():
+def test_the_images_have_the_pinned_versions_and_do_not_run_as_root():
     dockerfile = (ROOT / "docker/Dockerfile").read_text()
-    for target in dockerfile.split("\nFROM base")[1:]:
-        assert re.findall(r"^USER (\S+)", target, re.MULTILINE) == ["10001"]
+    for target in dockerfile.split("\nFROM ")[2:]:
+        assert re.findall(r"^USER (\S+)", target, re.MULTILINE)[-1] == "10001"
+    assert f"/conda/{ENVIRONMENT}/bin/python" in dockerfile
     version = re.search(r"^torch==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]
     assert f"pytorch-cpu={version}" in dockerfile

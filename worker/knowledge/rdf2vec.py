@@ -9,7 +9,8 @@ from gensim.models import Word2Vec
 from worker.knowledge.facts import Facts
 from worker.knowledge.walks import NOTHING, walk
 
-_EPOCHS = 3
+# A window of 2 reaches a property and the entity beyond it. On dev it beat wider ones and CBOW.
+_WORD2VEC = {"sg": 1, "window": 2, "alpha": 0.05, "epochs": 1, "min_count": 1}
 _WALKS_AT_ONCE = 100_000
 # Other entities are only context. Rare ones teach nothing, and all of Wikidata's would not fit.
 _FEWEST_SIGHTINGS, _MOST_OTHERS = 5, 100_000
@@ -17,7 +18,7 @@ _SCALE = 0.5  # the root mean square of a vector's values; about that of GloVe's
 
 
 @dataclass(frozen=True)
-class _Walks:
+class Walks:
     """The same walks on every pass. They are made again, which is quicker than keeping them."""
 
     facts: Facts
@@ -44,20 +45,17 @@ def embed(
     """A vector for each of `entities`, which are distinct and have edges. Their mean is zero."""
     if not len(entities):
         return np.empty((0, width), dtype=np.float32)
-    corpus = _Walks(facts, entities, walks, depth, seed)
+    corpus = Walks(facts, entities, walks, depth, seed)
     # gensim repeats exactly only on one thread.
-    model = Word2Vec(vector_size=width, sg=1, min_count=1, workers=1, seed=seed, sample=_SAMPLE)
+    model = Word2Vec(vector_size=width, workers=1, seed=seed, **_WORD2VEC)
     model.build_vocab_from_freq(_vocabulary(corpus))
-    model.train(corpus, total_examples=walks * len(entities), epochs=_EPOCHS)
+    model.train(corpus, total_examples=walks * len(entities), epochs=model.epochs)
     vectors = model.wv.vectors[[model.wv.key_to_index[entity] for entity in entities.tolist()]]
     vectors -= vectors.mean(0)
     return vectors * np.float32(_SCALE / max(vectors.std(), 1e-12))
 
 
-_SAMPLE = 1e-3
-
-
-def _vocabulary(corpus: _Walks) -> dict[int, int]:
+def _vocabulary(corpus: Walks) -> dict[int, int]:
     """How often each token that is kept occurs. gensim skips the others."""
     counts = np.zeros(corpus.facts.entities + len(corpus.facts.properties), dtype=np.uint32)
     for batch in corpus.batches():

@@ -56,7 +56,7 @@ DUMP = "[\n" + ",\n".join(map(json.dumps, ENTITIES)) + "\n]\n"
 def read(tmp_path):
     def read(content):
         (tmp_path / "dump").write_bytes(content.encode() if isinstance(content, str) else content)
-        return set(read_triples(tmp_path / "dump", lambda _: None)) - {None}
+        return set(read_triples(tmp_path / "dump")) - {None}
 
     return read
 

@@ -1,0 +1,101 @@
+"""A worker's private memory on a dataset of T-REx's size. Linux only; it needs 20 GB of disk.
+
+    ./in-venv --dev python -m benchmarks.trex_size
+
+A real worker links, embeds, builds `fully+syn` with `wikidata-path`, and trains one epoch at BERT's
+width. Only spaCy and BERT are replaced, by random trees and vectors in the same shards.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import numpy as np
+import psutil
+
+from benchmarks.generated import write_random_facts
+from cli.formats import print_rows
+from orchestrator.embedded.services import start_redis
+from orchestrator.grids import save_grid
+from orchestrator.plan import plan_in
+from orchestrator.progress import read_errors, read_progress
+from shared.settings import Settings
+from shared.spec import build_spec
+from shared.store.query import read_only_query
+from shared.store.schema import open_database
+
+LABELS, ENTITIES = 228, 2000
+_LONGEST, _SHORTEST = 45, 8  # tokens
+
+
+def write_dataset(path: Path, size: int) -> Path:
+    random = np.random.default_rng(0)
+    with path.open("w") as file:
+        for number in range(size):
+            filler = " ".join(["word"] * (random.integers(_SHORTEST, _LONGEST + 1) - 3))
+            row = {
+                "text": f"<e1>n{number}</e1> {filler} <e2>b</e2> .",
+                "label": f"P{number % LABELS}",
+            }
+            row["subject_id"], row["object_id"] = (f"Q{n}" for n in random.integers(1, ENTITIES, 2))
+            print(json.dumps(row), file=file)
+    return path
+
+
+def private_memory(worker: psutil.Process) -> float:
+    """In MB, over all of its processes. Mapped files are the kernel's to drop, and do not count."""
+    total = 0
+    for process in (worker, *worker.children(recursive=True)):
+        with suppress(OSError):
+            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+            total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon"))
+    return total * 1024 / 1e6
+
+
+def run(folder: Path, size: int) -> None:
+    database = open_database(Settings.from_environment())
+    flags = {"graphs": "fully+syn", "features": "bert", "kg": "wikidata-path", "trials": 0}
+    flags |= {"seeds": 1, "epochs": 1, "dataset": str(write_dataset(folder / "set.jsonl", size))}
+    flags["kg_source"] = str(write_random_facts(folder / "facts.tsv", 8 * ENTITIES))
+    grid = save_grid(database, plan_in(database, build_spec(flags), lambda *_: None))
+    redis, url = start_redis(database, folder / "redis.log")
+    command = [sys.executable, "-m", "benchmarks.generating_worker"]
+    peaks: dict[str, float] = {}
+    with subprocess.Popen(command, env=os.environ | {"RECLI_BROKER_URL": url}) as worker:
+        try:
+            while (progress := read_progress(database, grid.id)).state == "running":
+                memory = private_memory(psutil.Process(worker.pid))
+                for job in progress.running:
+                    peaks[job.kind] = max(peaks.get(job.kind, 0), memory)
+                time.sleep(0.2)
+        finally:
+            worker.terminate()
+            worker.wait()
+            redis.stop()
+    if progress.state != "done":
+        raise click.ClickException(str([job.error for job in read_errors(database, grid.id)]))
+    totals = read_only_query(database, "SELECT kind, sum(seconds) FROM jobs GROUP BY kind")[1]
+    rows = [[kind, f"{seconds:.0f}", f"{peaks.get(kind, 0):,.0f}"] for kind, seconds in totals]
+    print_rows(["while running", "seconds", "the worker's private MB"], rows)
+    click.echo(read_only_query(database, "SELECT graph_report FROM results")[1][0][0])
+
+
+@click.command()
+@click.option("--sentences", default=228_000)
+def main(sentences: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [name for name in os.environ if name.startswith("RECLI_")]:
+            if name != "RECLI_CACHE":
+                del os.environ[name]
+        os.environ["RECLI_HOME"] = folder
+        run(Path(folder), sentences)
+
+
+if __name__ == "__main__":
+    main()
