@@ -91,18 +91,18 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
         yield draw
 
 
-def import_progress() -> Callable[[str, float, int], None]:
+def import_progress() -> Callable[[int, float | None], None]:
     """Writes a line now and then. A file that is read at once gets none."""
     started = written_at = time.monotonic()
 
-    def write(doing: str, share: float, statements: int) -> None:
+    def write(statements: int, share: float | None) -> None:
         nonlocal written_at
         now = time.monotonic()
-        if share == 1 and now - started > 1:
-            note(f"{doing} {statements:,} statements")
-        elif now - written_at >= _PLAIN_LINE_SECONDS / 2:
+        if share is None and now - started > 1:
+            note(f"Sorting the facts among {statements:,} statements")
+        elif share and now - written_at >= _PLAIN_LINE_SECONDS:
             written_at, left = now, duration((now - started) * (1 - share) / share)
-            note(f"{doing}: {share:.0%}, {statements:,} statements, about {left} left")
+            note(f"Read {share:.0%}: {statements:,} statements, about {left} left to read")
 
     return write
 

@@ -1,6 +1,5 @@
 """Importing a knowledge graph, and finding the one that a grid names."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,10 +15,8 @@ from shared.knowledge.lookup import MISSING, Names
 from shared.store.artifacts import ArtifactStore, DamagedArtifact
 from shared.store.database import Database
 
-log = logging.getLogger("recli")
-
-# Is given what is being done, the share of the file that has been read, and the statements so far.
-ShowImport = Callable[[str, float, int], None]
+# Is given the statements so far, and the share of the file that is read; `None` once all of it is.
+ShowImport = Callable[[int, float | None], None]
 _SHOW_EVERY = 100_000
 
 
@@ -28,11 +25,20 @@ class KnowledgeSource:
     name: str
     artifact: str
     names: Names
+    properties: list[str]
 
     def check_fits(self, dataset: Dataset) -> None:
         ids = dict.fromkeys(
             name for example in dataset.examples for name in example.entities if name
         )
+        # Read in the wrong order, a fact would make the label a neighbour of the subject.
+        if misplaced := [
+            n for n in self.properties if n in ids and self.names.number(n) == MISSING
+        ]:
+            raise InputError(
+                f"{self.name} has the entity {misplaced[0]!r} as a property. If its columns are "
+                "in another order, name them in a header, such as: head, tail, property."
+            )
         if not any(self.names.number(name) != MISSING for name in ids):
             raise InputError(
                 f"None of the {len(ids):,} entity ids of {dataset.name} is in {self.name}. The "
@@ -55,9 +61,9 @@ def import_knowledge(
         number = 0
         for number, triple in enumerate(read_triples(path, files.append), 1):
             if number % _SHOW_EVERY == 0:
-                show("Reading", files[0].tell() / max(path.stat().st_size, 1), number)
+                show(number, files[0].tell() / max(path.stat().st_size, 1))
             yield triple
-        show("Sorting", 1, number)
+        show(number, None)
 
     def write(target: Path) -> None:
         counts.update(write_facts(triples(), target))
@@ -94,6 +100,5 @@ def find_knowledge(database: Database, given: str, show: ShowImport) -> Knowledg
 
 
 def _opened(source: Source, store: ArtifactStore) -> KnowledgeSource:
-    return KnowledgeSource(
-        source.name, str(source.artifact), Names(store.read(str(source.artifact)))
-    )
+    graph = store.read(artifact := str(source.artifact))
+    return KnowledgeSource(source.name, artifact, Names(graph), graph.meta["properties"])

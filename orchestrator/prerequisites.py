@@ -43,7 +43,7 @@ def redis_download(settings: Settings) -> Download:
 
 def wordnet_download(settings: Settings) -> Download:
     if installed := installed_wordnet():
-        return Download(f"WordNet in {installed}", True, lambda: None)
+        return Download(str(installed), True, lambda: None)
     return _file_download(WORDNET, settings)
 
 

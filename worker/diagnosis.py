@@ -52,6 +52,7 @@ def diagnose(settings: Settings) -> Iterator[tuple[str, bool, str]]:
         "spaCy": lambda: _state(prerequisites.spacy_download(settings)),
         "BERT": lambda: _state(prerequisites.encoder_download(BERT, settings)),
         "GloVe": lambda: _glove(settings),
+        "WordNet": lambda: _state(prerequisites.wordnet_download(settings)),
         "compute": _compute,
     }
     problems = set()

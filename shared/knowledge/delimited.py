@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def read_delimited(path: Path, stream: io.BufferedReader) -> Iterator[Triple | N
     except (csv.Error, ValueError) as error:
         raise InputError(
             f"{path}, line {skipped + rows.line_num}: {error}. Each line needs a head, a property "
-            "and a tail, separated by tabs."
+            "and a tail, separated by tabs. A title needs a header below it, or a # in front."
         ) from None
 
 
@@ -78,11 +79,9 @@ def _lines(path: Path, stream: io.BufferedReader) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
         if len(line) == _LONGEST_LINE:
             raise InputError(f"{path}, line {number} is longer than the limit of 64 KB. Mend it.")
-        if not line.isascii():
-            line = line.lstrip("\ufeff")
-            if any("\udc80" <= character <= "\udcff" for character in line):
-                raise InputError(f"{path}, line {number} is not UTF-8. Save the file as UTF-8.")
-        yield line
+        if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
+            raise InputError(f"{path}, line {number} is not UTF-8. Save the file as UTF-8.")
+        yield line.removeprefix("\ufeff")
     if number > _TYPED_BY_HAND and not line.endswith("\n"):
         raise InputError(
             f"{path} stops in the middle of line {number}. Copy or download it again; if it is "

@@ -1,8 +1,9 @@
 """The entity-to-entity facts of a file, as a stream, in whichever format it is."""
 
+import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -39,13 +40,12 @@ def read_triples(
         with path.open("rb") as file, xopen(file, "rb", threads=0) as unpacked:
             on_open(file)
             stream: io.BufferedReader = io.BufferedReader(cast(Any, unpacked), _HEAD_BYTES)
-            head = stream.peek(_HEAD_BYTES)
-            if re.match(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\]])", head):
+            marked = stream.peek(_HEAD_BYTES)
+            head = marked.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
+            stream.read(len(marked) - len(head))
+            if re.match(rb"\s*(\{|\[\s*[{\]])", head):
                 yield from _wikidata_json(path, stream)
-            elif _TURTLE.search(plain := head.removeprefix(b"\xef\xbb\xbf")) or _N_TRIPLES.search(
-                plain
-            ):
-                stream.read(len(head) - len(plain))
+            elif _TURTLE.search(head) or _N_TRIPLES.search(head):
                 yield from _rdf(path, stream, is_wikibase=b"wikiba.se/ontology" in head)
             else:
                 yield from read_delimited(path, stream)
@@ -89,13 +89,12 @@ def _wikidata_json(path: Path, stream: io.BufferedReader) -> Iterator[Triple | N
     """A dump is one list, with an entity on each line."""
     is_open = False
     for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_ENTITY), b""), 1):
-        line = line.removeprefix(b"\xef\xbb\xbf").strip().removesuffix(b",")
+        line = line.strip().removesuffix(b",")
         if line in (b"[", b"]"):
             is_open = line == b"["
         elif line:
             try:
-                record = from_json(line)
-                for entity in record["entities"].values() if "entities" in record else [record]:
+                for entity in _entities(from_json(line)):
                     yield from _truthy(entity)
             except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise InputError(
@@ -104,6 +103,13 @@ def _wikidata_json(path: Path, stream: io.BufferedReader) -> Iterator[Triple | N
                 ) from None
     if is_open:
         raise InputError(f"{path} stops at line {number}, before its closing ]. Download it again.")
+
+
+def _entities(record: Any) -> Iterable[dict[str, Any]]:
+    """A line has one entity, or a small file's whole list, or an answer of Wikidata's API."""
+    if isinstance(record, list):
+        return record
+    return record["entities"].values() if "entities" in record else [record]
 
 
 def _truthy(entity: dict[str, Any]) -> Iterator[Triple | None]:

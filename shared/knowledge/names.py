@@ -1,6 +1,7 @@
 """One spelling for each entity and property, so that `Q42` and its URI are the same."""
 
 import re
+import unicodedata
 
 _WIKIDATA = re.compile(
     r"(?:wdt?:|https?://(?:www\.)?wikidata\.org/(?:entity/|prop/direct/|wiki/(?:Property:)?))?"
@@ -16,7 +17,7 @@ def is_wikidata_id(name: str, kinds: str = "QPL") -> bool:
 def canonical_name(written: str) -> str:
     if is_wikidata_id(written):  # nearly every name of a large file
         return written
-    name = written.strip()
+    name = " ".join(unicodedata.normalize("NFC", written).split())
     if name.startswith("<") and name.endswith(">"):
         name = name[1:-1]
     return match[1].upper() if (match := _WIKIDATA.fullmatch(name)) else name

@@ -72,6 +72,8 @@ def test_every_format_gives_the_same_facts(read, text, pack):
     "content",
     [
         TSV.encode("utf-16"),
+        json.dumps(ENTITIES),
+        N_TRIPLES.replace("\n", "\r"),
         TSV.replace("\t", ";"),
         TSV.replace("\t", "  ").lower().rstrip(),
         TSV.replace("\n", "\t\n\n\t\t\n"),
@@ -80,7 +82,7 @@ def test_every_format_gives_the_same_facts(read, text, pack):
         f'# mine\n<{WD}Q1>\twdt:P19\twd:Q20\n{TSV}Q1\tP569\t1815-12-10\nQ1\tP1\t"Ada"@en\n',
     ],
 )
-def test_a_table_as_people_save_it(read, content):
+def test_a_file_as_people_save_it(read, content):
     assert read(content) == FACTS
 
 

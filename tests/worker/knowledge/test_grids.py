@@ -72,6 +72,7 @@ def test_the_same_labels_are_learnt_if_the_edges_stay(sqlite, random_labels, mon
 
 def test_a_graph_that_cannot_serve_the_dataset_is_refused(sqlite, tmp_path):
     (other := tmp_path / "other.tsv").write_text("Q1\tP1\tQ2\n")
+    (swapped := tmp_path / "swapped.tsv").write_text("opec\tvienna\tlocated_in\n")
     (empty := tmp_path / "empty.nt").write_text('<x:a> <x:name> "Ada" .\n')
     (no_ids := tmp_path / "set.csv").write_text(
         "text,label\n" + "".join(f"<e1>a</e1> {n} <e2>b</e2>,{n % 2}\n" for n in range(40))
@@ -79,6 +80,7 @@ def test_a_graph_that_cannot_serve_the_dataset_is_refused(sqlite, tmp_path):
     for flags, message in (
         ({"kg_source": str(other)}, "None of the .* ids of demo is in other.tsv.*'opec'.*'Q2'"),
         ({"kg_source": str(empty)}, "no fact that joins two entities"),
+        ({"kg_source": str(swapped)}, "the entity 'vienna' as a property"),
         ({"kg_source": "nowhere"}, "neither a file nor an imported graph"),
         ({"kg_source": str(other), "dataset": str(no_ids)}, "need entity ids, and set has none"),
         ({"models": "kg-mlp"}, "kg-mlp reads a knowledge graph"),
