@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shared.settings import Settings
-from shared.store.examples import load_sentences
 from worker.app import STAGES, WorkerOptions, serve
 from worker.graphs.parses import ROOT
 from worker.graphs.ragged import expand, offsets_of
@@ -17,8 +16,9 @@ _WIDTH, _RELATIONS = 768, 45
 
 
 def parse(job: "Job") -> str:
-    with job.database.read() as connection:
-        texts = [s.text.split() for s in load_sentences(connection, **job.lease.payload)]
+    from worker.stages.inputs import sentences_of  # here, so that the supervisor loads no torch
+
+    texts = [sentence.text.split() for sentence in sentences_of(job)]
     random, lengths = np.random.default_rng(job.lease.job_id), np.array(list(map(len, texts)))
     offsets = offsets_of(lengths)
     place, sentence = expand(np.zeros_like(lengths), lengths)

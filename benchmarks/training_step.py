@@ -22,7 +22,7 @@ from benchmarks.reference import ReferenceClassifier, listed_edges
 from cli.formats import print_rows
 from orchestrator.defaults import default_settings
 from shared.datasets.dataset import load_dataset
-from shared.downloads.conda import spacy_model
+from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.hyperparameters import Hyperparameters
 from shared.settings import Settings
 from worker.forking import JOB_ENVIRONMENT
@@ -88,7 +88,7 @@ def main(dataset: str, threads: int, peer_steps: int) -> None:
     environment = Settings.from_environment()
     loaded = load_dataset(dataset, 0, environment)
     examples = [e for e in loaded.examples if e.split == "train"]
-    parses = SpacyParser(spacy_model(environment)).parse([e.sentence for e in examples])
+    parses = SpacyParser(fetch_parser(ENGLISH, environment)).parse([e.sentence for e in examples])
     random = np.random.default_rng(0)
     vectors = random.standard_normal((len(parses.words), WIDTH), dtype=np.float32)
     features = FeatureTable([TokenVectors(vectors, np.arange(len(vectors)))], device)

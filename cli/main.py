@@ -7,7 +7,19 @@ from typing import Any
 
 import click
 
-from cli.commands import cache, doctor, graph, grids, knowledge, parses, query, submit, worker
+from cli.commands import (
+    cache,
+    compare,
+    data,
+    doctor,
+    graph,
+    grids,
+    knowledge,
+    parses,
+    query,
+    submit,
+    worker,
+)
 from cli.output import note, start_logging
 from shared.errors import RecliError
 from shared.versions import CODE
@@ -39,8 +51,8 @@ def recli() -> None:
 for _command in (
     *(submit.submit_grid, worker.worker, doctor.doctor, cache.fetch, cache.cache),
     *(grids.status, grids.logs, grids.cancel, grids.retry),
-    *(graph.graph, parses.parses, parses.train_parser, knowledge.kg),
-    *(query.results, query.sql, query.score, query.db),
+    *(graph.graph, parses.parses, parses.train_parser, knowledge.kg, data.data),
+    *(query.results, compare.compare, query.sql, query.score, query.db),
 ):
     recli.add_command(_command)
 

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from shared.errors import InputError
+
+if TYPE_CHECKING:
+    from shared.datasets.records import Reading
 
 FILE = click.Path(path_type=Path)
 
@@ -28,3 +33,43 @@ def srl_options(command: Callable[..., Any]) -> Callable[..., Any]:
         help="The labeller of the graph sem.  [default: builtin]",
     )
     return labeller(archive(command))
+
+
+parser_option = click.option(
+    "--parser", metavar="NAME|PATH", help="A spaCy pipeline.  [default: en_core_web_sm]"
+)
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    markers = click.option(
+        "--markers", metavar="A,B,C,D", help="What starts and ends the subject, then the object."
+    )
+    columns = click.option(
+        "--column",
+        "columns",
+        metavar="OURS=YOURS",
+        multiple=True,
+        help="A table's name for text, label, subject or another column.",
+    )
+    return columns(markers(command))
+
+
+def reading_of(options: dict[str, Any]) -> "Reading":
+    from shared.datasets.columns import chosen_columns
+    from shared.datasets.markers import chosen_markers
+    from shared.datasets.records import Reading
+
+    markers = options["markers"] and chosen_markers(options["markers"])
+    return Reading(chosen_columns(pairs("--column", options["columns"])), markers)
+
+
+def pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in given:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}.")
+        if found.setdefault(key, value) != value:
+            hint = f" To compare values, use --vary {key}=A,B." if flag == "--set" else ""
+            raise InputError(f"{flag} gives {key} twice.{hint}")
+    return found

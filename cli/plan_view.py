@@ -6,17 +6,20 @@ import click
 
 from cli.formats import print_rows
 from cli.output import count, note, printable
+from orchestrator.fitness import misfits
 from orchestrator.plan import Plan
 from orchestrator.planned import PlannedJob
 from orchestrator.prerequisites import Download
+from shared.datasets.checks import check
+from shared.settings import Settings
 
 
-def print_summary(plan: Plan) -> None:
+def print_summary(plan: Plan, settings: Settings) -> None:
     dataset, spec = plan.dataset, plan.spec
     sizes = ", ".join(f"{dataset.sizes[split]:,} {split}" for split in ("train", "dev", "test"))
     negative = f" (negative: {spec.negative_label})" if spec.negative_label else ""
     note(f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}")
-    for warning in dataset.warnings():
+    for warning in (*check(dataset.examples).warnings(), *misfits(plan, settings)):
         note(f"Warning: {warning}", "yellow")
     for name, source in plan.sources.items():
         note(f"{name} is from {source}")

@@ -23,9 +23,7 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
     if form in ("csv", "json"):
         print_rows(list(cells[0]), [list(cell.values()) for cell in cells], form)
         return
-    metric = METRICS[grid.metric]
-    if grid.metric == "micro_f1" and grid.negative_label:
-        metric += f" without {grid.negative_label}"
+    metric = metric_title(grid)
     if form == "table":
         click.echo(printable(f"{grid.name}: {metric}, mean ± standard deviation over seeds\n"))
     rows = _readable(cells, "test" if form == "table" else f"test {metric}")
@@ -48,6 +46,11 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
         name = cell_name(*(best[key] for key in ("model", "graph", "features", "kg", "varied")))
         click.echo(printable(f"Best on dev: {name}"))
         click.echo(click.wrap_text(settings, 96, "  ", "  "))
+
+
+def metric_title(grid: Grid) -> str:
+    leaves_out = grid.metric == "micro_f1" and grid.negative_label
+    return METRICS[grid.metric] + (f" without {grid.negative_label}" if leaves_out else "")
 
 
 def _print_parser_scores(scores: dict[str, dict[str, float]], form: str) -> None:

@@ -1,23 +1,28 @@
 """Keeps each cell's summary equal to its final runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
+from typing import Any
 
 import sqlalchemy as sa
 
 from shared.store.tables import cell, grid_job, job, run
 
 
+def final_runs(connection: sa.Connection, cell_id: int) -> Sequence[Any]:
+    return connection.execute(
+        sa.select(run.c.id, run.c.dev_score, run.c.test_score)
+        .select_from(grid_job.join(job).join(run))
+        .where(grid_job.c.cell_id == cell_id, run.c.kind == "final", run.c.state == "complete")
+        .order_by(run.c.seed)
+    ).all()
+
+
 def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[int]:
     """Bring the cells up to date, and return the ids of their final runs."""
     run_ids: set[int] = set()
     for cell_id in cell_ids:
-        finals = connection.execute(
-            sa.select(run.c.id, run.c.dev_score, run.c.test_score)
-            .select_from(grid_job.join(job).join(run))
-            .where(grid_job.c.cell_id == cell_id, run.c.kind == "final", run.c.state == "complete")
-            .order_by(run.c.seed)
-        ).all()
+        finals = final_runs(connection, cell_id)
         if not finals:
             continue
         test = [final.test_score for final in finals]

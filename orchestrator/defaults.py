@@ -57,6 +57,7 @@ _PAPER: Params = {
     "schedule": "constant",
     "weight_decay": 0.0,
     "label_smoothing": 0.0,
+    "class_weights": "none",
     "reverse_edges": True,
     "self_loops": True,
     "edge_labels": True,

@@ -9,7 +9,7 @@ from typing import Any
 from xopen import xopen
 
 from shared.datasets.text import UNREADABLE, cannot_read
-from shared.downloads.encoders import BERT, Encoder, encoder_config, resolve_encoder
+from shared.downloads.encoders import BERT, Encoder, encoder_file, resolve_encoder
 from shared.errors import InputError
 from shared.settings import Settings
 
@@ -66,7 +66,7 @@ def feature_width(name: str, settings: Settings) -> int:
 def _size(encoder: Encoder, what: str, settings: Settings) -> int:
     if encoder == BERT:  # known, so that a dry run or a finished grid needs no network
         return _BERT[what]
-    path = encoder_config(encoder, settings)
+    path = encoder_file(encoder, "config.json", settings)
     try:
         config = json.loads(path.read_bytes())
     except ValueError as error:

@@ -1,5 +1,6 @@
 """Storing a plan as a grid, its cells and its jobs."""
 
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,6 @@ from orchestrator.cells import summarise_cells
 from orchestrator.lifecycle import revive
 from orchestrator.lookup import Grid
 from orchestrator.planned import PlannedJob, Work
-from shared.downloads.encoders import Encoder
 from shared.errors import InputError
 from shared.store import tables
 from shared.store.database import Database, chunks, utc_now
@@ -49,8 +49,9 @@ def save_grid(database: Database, plan: Work) -> Grid:
 
 def _names_a_path(planned: PlannedJob) -> bool:
     """A model's folder or archive can move, and its jobs keep their keys."""
-    encoder = planned.payload.get("encoder")
-    return bool(planned.payload.get("archive") or (encoder and Encoder(**encoder).is_folder))
+    payload = planned.payload
+    sources = [payload[key]["source"] for key in ("encoder", "parser") if key in payload]
+    return bool(payload.get("archive")) or any(Path(source).is_absolute() for source in sources)
 
 
 def _insert(connection: sa.Connection, plan: Work, key: str) -> int:

@@ -18,6 +18,8 @@ from orchestrator.semantics import SemanticSources
 from orchestrator.sources import Source, read_sources
 from shared.catalog import BASELINES
 from shared.datasets.dataset import Dataset, load_dataset
+from shared.datasets.records import Reading
+from shared.downloads.parsers import resolve_parser
 from shared.errors import InputError
 from shared.hashing import content_key
 from shared.settings import Settings
@@ -48,7 +50,9 @@ def plan_grid(
     registered: Sequence[Source] = (),
     knowledge: Callable[[], KnowledgeSource] | None = None,
 ) -> Plan:
-    dataset = load_dataset(spec.dataset, spec.split_seed, settings)
+    dataset = load_dataset(
+        spec.dataset, spec.split_seed, settings, Reading(spec.columns, spec.markers)
+    )
     sources = SemanticSources(
         registered, dataset.sentences_hash, settings, spec.srl, spec.srl_archive
     )
@@ -62,7 +66,7 @@ def plan_grid(
             f"This grid has {size:,} training jobs, and the limit is {MAX_JOBS:,}. "
             "Submit it in parts, or ask for fewer trials or seeds."
         )
-    preparation = Preparation(dataset, settings, sources, knowledge)
+    preparation = Preparation(dataset, settings, resolve_parser(spec.parser), sources, knowledge)
     cells: dict[str, PlannedCell] = {}
     for model, graph, features, kg, *values in itertools.product(*axes):
         varied = dict(zip(spec.vary, values, strict=True))

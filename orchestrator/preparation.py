@@ -1,7 +1,7 @@
 """Plans the jobs that come before training: parse, encode, find semantic edges, build graphs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any
 
@@ -13,8 +13,8 @@ from orchestrator.planned import Jobs
 from orchestrator.semantics import SemanticSource, SemanticSources
 from shared.catalog import GRAPHS
 from shared.datasets.dataset import Dataset
-from shared.downloads.conda import SPACY_MODEL, SPACY_MODEL_VERSION
 from shared.downloads.files import GLOVE
+from shared.downloads.parsers import Parser
 from shared.errors import InputError
 from shared.settings import Settings
 from shared.store.artifacts import artifact_name
@@ -40,6 +40,7 @@ class Preparation:
         self,
         dataset: Dataset,
         settings: Settings,
+        parser: Parser,
         sources: SemanticSources,
         knowledge: Callable[[], KnowledgeSource] | None,
     ) -> None:
@@ -49,7 +50,7 @@ class Preparation:
         self._features: dict[tuple[str, str, bool], PlannedFeatures] = {}
         self._edges: dict[str, list[str]] = {}
         self._shards = shards_of(len(dataset.examples))
-        self.parses = [self._parse(start, stop) for start, stop in self._shards]
+        self.parses = [self._parse(parser, start, stop) for start, stop in self._shards]
         self._knowledge = KnowledgePlanner(self.jobs, dataset, self.parses, knowledge)
         self._width = cache(lambda features: feature_width(features, settings))
 
@@ -85,15 +86,20 @@ class Preparation:
             self._features[key] = self._glove() if name == "glove" else self._transformer(*key)
         return self._features[key]
 
-    def _parse(self, start: int, stop: int) -> str:
+    def _parse(self, parser: Parser, start: int, stop: int) -> str:
         sentences = [example.sentence.contents for example in self._dataset.examples[start:stop]]
         return self.jobs.add(
             "parse",
             f"parse examples {start + 1}-{stop}",
-            {"dataset_hash": self._dataset.hash, "start": start, "stop": stop},
+            {
+                "dataset_hash": self._dataset.hash,
+                "start": start,
+                "stop": stop,
+                "parser": asdict(parser),
+            },
             [],
             1 + 0.003 * (stop - start),
-            identity=[sentences, SPACY_MODEL, SPACY_MODEL_VERSION],
+            identity=[sentences, *parser.identity],
         )
 
     def _glove(self) -> PlannedFeatures:

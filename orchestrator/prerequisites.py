@@ -10,6 +10,7 @@ from shared.datasets.dataset import load_dataset
 from shared.downloads import allennlp, conda
 from shared.downloads.encoders import BERT, Encoder, fetch_encoder, has_encoder, resolve_encoder
 from shared.downloads.files import GLOVE, RemoteFile
+from shared.downloads.parsers import Parser, fetch_parser, has_parser
 from shared.downloads.wordnet import WORDNET, installed_wordnet
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
@@ -22,9 +23,9 @@ class Download:
     fetch: Callable[[], object]
 
 
-def spacy_download(settings: Settings) -> Download:
-    fetch = partial(conda.spacy_model, settings)
-    return Download(conda.SPACY_MODEL, conda.has_spacy_model(settings), fetch)
+def spacy_download(parser: Parser, settings: Settings) -> Download:
+    fetch = partial(fetch_parser, parser, settings)
+    return Download(parser.source, has_parser(parser, settings), fetch)
 
 
 def glove_download(settings: Settings) -> Download:
@@ -67,8 +68,8 @@ def downloads_for(jobs: Iterable[PlannedJob], settings: Settings) -> list[Downlo
     jobs = list(jobs)
     encoders = {Encoder(**job.payload["encoder"]): None for job in jobs if "encoder" in job.payload}
     needed = [glove_download(settings)] if any(job.payload.get("glove") for job in jobs) else []
-    if any(job.kind == "parse" for job in jobs):
-        needed.append(spacy_download(settings))
+    for parser in {Parser(**job.payload["parser"]) for job in jobs if job.kind == "parse"}:
+        needed.append(spacy_download(parser, settings))
     if any(job.kind in ("wordnet", "link") and "upload" not in job.payload for job in jobs):
         needed.append(wordnet_download(settings))
     for archive in {j.payload["archive"] for j in jobs if j.payload.get("method") == "allennlp"}:
@@ -81,9 +82,7 @@ def fetch_ahead(
 ) -> list[str]:
     """Download all that grids on these datasets and features need, and return its names."""
     names = [load_dataset(source, 0, settings).name for source in datasets]
-    downloads = [spacy_download(settings), *extras] + (
-        [] if settings.broker_url else [redis_download(settings)]
-    )
+    downloads = extras + ([] if settings.broker_url else [redis_download(settings)])
     for name in features:
         if name.lower() != "glove":
             downloads.append(encoder_download(resolve_encoder(name, settings), settings))

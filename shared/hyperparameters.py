@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """Those with a default are for some models only."""
+    """Those with a default are for some models only, or rarely wanted."""
 
     hidden: int
     lr: float
@@ -18,6 +18,7 @@ class Hyperparameters:
     weight_decay: float
     label_smoothing: float
     epochs: int
+    class_weights: str = "none"
     layer: str = "gcn"
     reverse_edges: bool = False
     self_loops: bool = False

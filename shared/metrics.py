@@ -30,6 +30,10 @@ def is_semeval_scheme(labels: Iterable[str]) -> bool:
     return all(label == "Other" or _DIRECTION.search(label) for label in labels)
 
 
+def without_direction(label: str) -> str:
+    return _DIRECTION.sub("", label)
+
+
 def score(gold: Sequence[str], predicted: Sequence[str | None], negative: str | None) -> Scores:
     """Score predictions, where `None` is a missing answer.
 
@@ -58,7 +62,7 @@ def score(gold: Sequence[str], predicted: Sequence[str | None], negative: str | 
 
 def _official(*counts: Counter[str]) -> dict[str, float]:
     """Macro scores over the gold relations but `Other`; a wrong direction is an error."""
-    correct, answered, actual = map(_without_direction, counts)
+    correct, answered, actual = map(_by_relation, counts)
     rows = [
         _prf(correct[relation], answered[relation], actual[relation])
         for relation in sorted(actual.keys() - {"Other"})
@@ -66,10 +70,10 @@ def _official(*counts: Counter[str]) -> dict[str, float]:
     return {f"official_{part}": fmean([row[part] for row in rows] or [0]) for part in _PARTS}
 
 
-def _without_direction(counts: Counter[str]) -> Counter[str]:
+def _by_relation(counts: Counter[str]) -> Counter[str]:
     merged: Counter[str] = Counter()
     for label, count in counts.items():
-        merged[_DIRECTION.sub("", label)] += count
+        merged[without_direction(label)] += count
     return merged
 
 

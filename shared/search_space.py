@@ -57,6 +57,7 @@ _TYPES: dict[str, Any] = {
     "schedule": Annotated[Literal["linear", "constant"], _Word],
     "weight_decay": Annotated[float, Field(ge=0, le=10), _Number],
     "label_smoothing": _Share,
+    "class_weights": Annotated[Literal["none", "sqrt", "balanced"], _Word],
     "reverse_edges": _Switch,
     "self_loops": _Switch,
     "edge_labels": _Switch,

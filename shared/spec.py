@@ -16,7 +16,9 @@ from pydantic import (
 )
 
 from shared.catalog import KNOWLEDGE_FEATURES, MODELS, canonical_graph
+from shared.datasets.columns import chosen_columns
 from shared.datasets.dataset import BUILT_IN
+from shared.datasets.markers import chosen_markers
 from shared.datasets.text import read_text
 from shared.errors import InputError, unknown
 from shared.metrics import METRICS
@@ -74,6 +76,9 @@ class GridSpec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     dataset: str = ""
+    columns: Annotated[dict[str, str], BeforeValidator(chosen_columns)] = {}
+    markers: Annotated[list[str] | None, BeforeValidator(chosen_markers)] = None
+    parser: str | None = None
     graphs: Annotated[list[str] | None, _names(canonical_graph)] = None
     features: Annotated[list[str] | None, _names(_feature)] = None
     models: Annotated[list[str] | None, _names(_one_of("model", *MODELS))] = None
@@ -133,7 +138,7 @@ def _read_config(path: Path) -> GridSpec:
         return str(local.absolute()) if name and name not in built_in and local.exists() else name
 
     located: dict[str, Any] = {"dataset": beside_file(spec.dataset, BUILT_IN)}
-    for key in ("srl_archive", "kg_source"):
+    for key in ("srl_archive", "kg_source", "parser"):
         if name := getattr(spec, key):
             located[key] = beside_file(name, ())
     if spec.features:

@@ -12,6 +12,7 @@ from orchestrator import prerequisites
 from orchestrator.broker import Broker
 from orchestrator.workers import live_workers
 from shared.downloads.encoders import BERT
+from shared.downloads.parsers import ENGLISH
 from shared.errors import InputError, RecliError
 from shared.settings import Settings, make_folder
 from shared.store.artifacts import ArtifactStore
@@ -49,7 +50,7 @@ def diagnose(settings: Settings) -> Iterator[tuple[str, bool, str]]:
         "database": lambda: f"{database()}, schema {REVISION}",
         "artifacts": artifacts,
         "broker": broker,
-        "spaCy": lambda: _state(prerequisites.spacy_download(settings)),
+        "spaCy": lambda: _state(prerequisites.spacy_download(ENGLISH, settings)),
         "BERT": lambda: _state(prerequisites.encoder_download(BERT, settings)),
         "GloVe": lambda: _glove(settings),
         "WordNet": lambda: _state(prerequisites.wordnet_download(settings)),

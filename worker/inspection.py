@@ -11,7 +11,7 @@ from orchestrator.sources import PARSES
 from shared.catalog import GRAPHS
 from shared.datasets.dataset import Dataset
 from shared.datasets.example import Sentence
-from shared.downloads.conda import spacy_model
+from shared.downloads.parsers import Parser, fetch_parser
 from shared.semantics.writers import Word, Words
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
@@ -32,9 +32,9 @@ class SentenceGraph:
     edges: list[tuple[int, int, str, str]]  # from, to, the graph that it comes from, its type
 
 
-def tokens_of(dataset: Dataset, settings: Settings) -> Iterator[Words]:
+def tokens_of(dataset: Dataset, model: Parser, settings: Settings) -> Iterator[Words]:
     """Each distinct sentence, cut as for its first example."""
-    parser = SpacyParser(spacy_model(settings))
+    parser = SpacyParser(fetch_parser(model, settings))
     first = {example.sentence.letters: example.sentence for example in dataset.examples[::-1]}
     sentences = [first[key] for key in dict.fromkeys(e.sentence.letters for e in dataset.examples)]
     for start, stop in shards_of(len(sentences)):
@@ -44,12 +44,17 @@ def tokens_of(dataset: Dataset, settings: Settings) -> Iterator[Words]:
 
 
 def graph_of(
-    sentence: Sentence, name: str, prune: int | None, sources: SemanticSources, database: Database
+    sentence: Sentence,
+    model: Parser,
+    name: str,
+    prune: int | None,
+    sources: SemanticSources,
+    database: Database,
 ) -> SentenceGraph:
     parts = [part for part in name.split("+") if part not in GRAPHS]
     store = ArtifactStore(database)
     chosen = {part: _with_import_of(sentence, part, sources, store).of(part) for part in parts}
-    parses = SpacyParser(spacy_model(database.settings)).parse([sentence])
+    parses = SpacyParser(fetch_parser(model, database.settings)).parse([sentence])
     semantic = {part: _edges(parses, source, store, database) for part, source in chosen.items()}
     built = ExampleGraphs.of(parses, build_graph(name, parses, semantic), prune)
     graph, kept = built.graph, built.kept.nonzero()[0].tolist()

@@ -3,7 +3,7 @@
 import click
 
 from cli import output
-from cli.options import srl_options
+from cli.options import parser_option, srl_options
 from shared.settings import Settings
 
 
@@ -11,11 +11,13 @@ from shared.settings import Settings
 @click.option("--dataset", "datasets", metavar="NAME", multiple=True, help="Such as semeval.")
 @click.option("--features", metavar="LIST", default="bert", help="As for submit-grid.")
 @click.option("--wordnet", is_flag=True, help="For --kg wordnet-nodes.")
+@parser_option
 @srl_options
 def fetch(
     datasets: tuple[str, ...],
     features: str,
     wordnet: bool,
+    parser: str | None,
     srl: str | None,
     srl_archive: str | None,
 ) -> None:
@@ -23,11 +25,18 @@ def fetch(
 
     With --srl allennlp, it builds AllenNLP's environment, which takes 2.5 GB.
     """
-    from orchestrator.prerequisites import allennlp_downloads, fetch_ahead, wordnet_download
+    from orchestrator.prerequisites import (
+        allennlp_downloads,
+        fetch_ahead,
+        spacy_download,
+        wordnet_download,
+    )
+    from shared.downloads.parsers import resolve_parser
 
     settings = Settings.from_environment()
     names = [name.strip() for name in features.split(",") if name.strip()]
     extras = allennlp_downloads(srl_archive, settings) if srl == "allennlp" or srl_archive else []
+    extras.append(spacy_download(resolve_parser(parser), settings))
     extras += [wordnet_download(settings)] if wordnet else []
     fetched = fetch_ahead(datasets, names, extras, settings)
     output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")

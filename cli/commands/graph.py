@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from cli import output
-from cli.options import FILE, format_option, srl_options
+from cli.options import FILE, format_option, parser_option, srl_options
 
 
 @click.command()
 @click.argument("text")
 @click.option("--graph", "name", default="syn", show_default=True, help="A graph or a union.")
 @click.option("--prune", type=click.IntRange(min=0), metavar="K", help="Keep K steps off the path.")
+@parser_option
 @srl_options
 @format_option("table", "csv", "json")
 @click.option("--out", type=FILE, help="Draw it, as .svg, .png or .pdf.")
@@ -19,6 +20,7 @@ def graph(
     text: str,
     name: str,
     prune: int | None,
+    parser: str | None,
     srl: str | None,
     srl_archive: str | None,
     form: str,
@@ -33,6 +35,7 @@ def graph(
     from orchestrator.sources import read_sources
     from shared.catalog import canonical_graph
     from shared.datasets.example import Sentence
+    from shared.downloads.parsers import resolve_parser
     from shared.errors import InputError
 
     sentence, database = Sentence.from_marked(text), output.database()
@@ -42,7 +45,9 @@ def graph(
 
     registered = read_sources(database)
     sources = SemanticSources(registered, "", database.settings, srl or "builtin", srl_archive)
-    found = graph_of(sentence, canonical_graph(name), prune, sources, database)
+    found = graph_of(
+        sentence, resolve_parser(parser), canonical_graph(name), prune, sources, database
+    )
     if out:
         from cli.drawing import draw_graph
 

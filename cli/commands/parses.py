@@ -1,11 +1,12 @@
 """`parses` and `train-parser`: the sources of semantic graphs."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cli import output
-from cli.options import FILE, dataset_option
+from cli.options import FILE, dataset_option, parser_option, reading_of, reading_options
 from shared.catalog import own_name
 from shared.errors import InputError
 from shared.semantics.writers import WRITERS
@@ -23,6 +24,8 @@ def parses() -> None:
 
 @parses.command()
 @dataset_option
+@reading_options
+@parser_option
 @click.option(
     "--format",
     "form",
@@ -31,29 +34,34 @@ def parses() -> None:
     show_default=True,
     help="text has a sentence on each line, with spaces between its tokens.",
 )
-def export(dataset: str, form: str) -> None:
+def export(dataset: str, parser: str | None, form: str, **options: Any) -> None:
     """Print each of a dataset's sentences once, as tokens for a parser to read."""
     from shared.datasets.dataset import load_dataset
+    from shared.downloads.parsers import resolve_parser
     from shared.semantics.writers import write_sentences
     from worker.inspection import tokens_of
 
     settings = Settings.from_environment()
-    for text in write_sentences(tokens_of(load_dataset(dataset, 0, settings), settings), form):
+    loaded = load_dataset(dataset, 0, settings, reading_of(options))
+    for text in write_sentences(tokens_of(loaded, resolve_parser(parser), settings), form):
         click.echo(text, nl=False)
 
 
 @parses.command("import")
 @click.argument("files", nargs=-1, required=True, type=FILE)
 @dataset_option
+@reading_options
 @_graph
 @click.option("--skip-unaligned", is_flag=True, help="Go on past parses that fit no sentence.")
-def import_(files: tuple[Path, ...], dataset: str, name: str, skip_unaligned: bool) -> None:
+def import_(
+    files: tuple[Path, ...], dataset: str, name: str, skip_unaligned: bool, **options: Any
+) -> None:
     """Register a parser's output for a dataset: SDP, .amconll, MRP or CoNLL-U."""
     from orchestrator.semantics import import_parses
     from shared.datasets.dataset import load_dataset
 
     name, database = own_name(name), output.database()
-    loaded = load_dataset(dataset, 0, database.settings)
+    loaded = load_dataset(dataset, 0, database.settings, reading_of(options))
     found = import_parses(database, files, loaded, name, skip_unaligned)
     parsed, edges = len(found.edges), sum(map(len, found.edges.values()))
     output.note(

@@ -6,20 +6,8 @@ from typing import Any
 import click
 
 from cli import output
-from cli.options import srl_options
-from shared.errors import InputError
+from cli.options import pairs, parser_option, reading_options, srl_options
 from shared.settings import Settings
-
-
-def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for item in given:
-        key, equals, value = item.partition("=")
-        if not equals:
-            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}.")
-        if pairs.setdefault(key, value) != value:
-            raise InputError(f"{flag} gives {key} twice. To compare values, use --vary {key}=A,B.")
-    return pairs
 
 
 @click.command()
@@ -28,6 +16,8 @@ def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
     metavar="NAME|PATH",
     help="demo, semeval, fewrel, trex, tacred, or a file or folder.",
 )
+@reading_options
+@parser_option
 @click.option(
     "--graphs",
     metavar="LIST",
@@ -75,6 +65,7 @@ def _pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:
 def submit_grid(
     fixed: tuple[str, ...],
     vary: tuple[str, ...],
+    columns: tuple[str, ...],
     config: Path | None,
     detach: bool,
     dry_run: bool,
@@ -96,8 +87,10 @@ def submit_grid(
         for name, value in options.items()
         if value not in (None, ())
     }
-    flags["set"] = _pairs("--set", fixed)
-    flags["vary"] = {key: values.split(",") for key, values in _pairs("--vary", vary).items()}
+    if columns:
+        flags["columns"] = pairs("--column", columns)
+    flags["set"] = pairs("--set", fixed)
+    flags["vary"] = {key: values.split(",") for key, values in pairs("--vary", vary).items()}
     spec, settings = build_spec(flags, config), Settings.from_environment()
     if detach:
         require_cluster(settings)
@@ -105,7 +98,7 @@ def submit_grid(
     plan = plan_in(database, spec, import_progress())
     pending = pending_jobs(database, plan)
     if pending or dry_run:
-        print_summary(plan)
+        print_summary(plan, settings)
     if dry_run:
         print_dry_run(plan, pending, local_downloads(pending, settings))
         return

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from shared.datasets.semeval import ENTRY
 from shared.datasets.text import read_text
 from shared.errors import InputError
 from shared.metrics import Scores, is_semeval_scheme, score
 
+_ENTRY = re.compile(r'^(\d+)\t"(.*)"\s*\n(\S+)', re.MULTILINE)
 _LINE = re.compile(r'"?([^\s,;"]+)"?\s*[\s,;]\s*"?([^"]+?)"?[\s,;]*')
 _RELATIONS = (
     "Cause-Effect Component-Whole Content-Container Entity-Destination Entity-Origin "
@@ -41,7 +41,7 @@ def _read_labels(path: Path) -> dict[str, tuple[int, str]]:
     found: dict[str, tuple[int, str]] = {}
     # SemEval's full layout becomes ids and labels, with its lines still in place.
     if re.search("<e1>", text := read_text(path)):
-        text = re.sub("(?m)^Comment.*", "", ENTRY.sub(r"\1\t\3\n", text))
+        text = re.sub("(?m)^Comment.*", "", _ENTRY.sub(r"\1\t\3\n", text))
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip(" \t,;"):
             continue

@@ -1,15 +1,16 @@
 """A dataset by name or path: read, split and checked."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from shared.datasets.example import SPLITS, Example
-from shared.datasets.files import read_examples
-from shared.datasets.public import read_fewrel, read_tacred, read_trex
-from shared.datasets.semeval import read_semeval
+from shared.datasets.files import read_examples, refuse, scan_examples
+from shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
+from shared.datasets.records import USUAL_READING, Reading
 from shared.datasets.splitting import complete_splits
 from shared.datasets.trex_sample import sample_trex
 from shared.errors import InputError
@@ -32,6 +33,7 @@ class Dataset:
     name: str
     examples: list[Example]
     benchmark: str = ""  # the name under which scores on exactly this dataset are published
+    problems: Sequence[str] = ()  # what keeps it from being used
 
     @cached_property
     def hash(self) -> str:
@@ -55,55 +57,50 @@ class Dataset:
     def labels(self, *splits: str) -> list[str]:
         return sorted({e.label for e in self.examples if e.split in (splits or SPLITS)})
 
-    def warnings(self) -> list[str]:
-        found = []
-        if unseen := sorted(set(self.labels()) - set(self.labels("train"))):
-            found.append(
-                f"Train has no example of {', '.join(map(repr, unseen))}. "
-                "Dev and test examples with such a label are scored as errors."
-            )
-        trained = {e.sentence.identity for e in self.examples if e.split == "train"}
-        shared = Counter(e.split for e in self.examples if e.sentence.identity in trained)
-        found += [
-            f"{shared[split]:,} of {self.sizes[split]:,} {split} examples share their sentence "
-            "with a train example. The given splits are kept."
-            for split in ("dev", "test")
-            if shared[split]
-        ]
-        return found
 
-
-def load_dataset(source: str, split_seed: int, settings: Settings) -> Dataset:
+def load_dataset(
+    source: str, split_seed: int, settings: Settings, reading: Reading = USUAL_READING
+) -> Dataset:
     """`source` is a built-in name or a path. Write `./demo` for a file or folder of that name."""
-    path = Path(source).expanduser()
-    if source.lower() in BUILT_IN:
-        name, examples = source.lower(), BUILT_IN[source.lower()](settings)
+    dataset = scan_dataset(source, split_seed, settings, reading)
+    refuse(dataset.problems)
+    return dataset
+
+
+def scan_dataset(source: str, split_seed: int, settings: Settings, reading: Reading) -> Dataset:
+    """As far as it can be read, with its `problems`."""
+    path, benchmark = Path(source).expanduser(), ""
+    problems: list[str] = []
+    if (name := source.lower()) in BUILT_IN:
+        examples = BUILT_IN[name](settings)
+        # Checksums or sizes vouch for the others.
+        if name != "trex" or len({example.label for example in examples}) == _TREX_RELATIONS:
+            benchmark = name
     elif source and path.exists():
         path = path.resolve()
         name = path.name if path.is_dir() else _stem(path)
-        examples = (
-            sample_trex(path, settings) if path.suffix.lower() == ".zip" else read_examples(path)
-        )
+        if path.suffix.lower() == ".zip":
+            examples = sample_trex(path, settings)
+        else:
+            examples, problems = scan_examples(path, reading)
     else:
         raise InputError(
             f"There is no dataset, file or folder named {source!r}. "
-            f"Give one of {', '.join(BUILT_IN)}, or the path of a CSV or JSON file."
+            f"Give one of {', '.join(BUILT_IN)}, or the path of a CSV, xlsx or JSON file."
         )
-    # Checksums or sizes vouch for the others.
-    is_whole = name != "trex" or len({example.label for example in examples}) == _TREX_RELATIONS
-    benchmark = name if source.lower() in BUILT_IN and is_whole else ""
     dataset = Dataset(name, _by_sentence(complete_splits(examples, split_seed)), benchmark)
+    return replace(dataset, problems=problems or list(islice(_gaps(dataset, source), 1)))
+
+
+def _gaps(dataset: Dataset, source: str) -> Iterator[str]:
     for split in SPLITS:
         if not dataset.sizes[split]:
-            raise InputError(
-                f"{source} has no {split} examples, out of {len(examples):,}. "
+            yield (
+                f"{source} has no {split} examples, out of {len(dataset.examples):,}. "
                 f"Add sentences, or write {split} in the split column of some."
             )
     if len(labels := dataset.labels("train")) < 2:
-        raise InputError(
-            f"{source} has only the label {labels[0]!r} to train on. Add examples of another."
-        )
-    return dataset
+        yield f"{source} has only the label {labels[0]!r} to train on. Add examples of another."
 
 
 def _stem(path: Path) -> str:

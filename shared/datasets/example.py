@@ -1,20 +1,29 @@
-"""Examples, and the entity markers that they are written with."""
+"""Examples and their sentences."""
 
-import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+from shared.datasets.markers import USUAL, Markers, markers_in, unmark
 from shared.datasets.tokens import Tokens
 from shared.errors import InputError
 
 SPLITS = ("train", "dev", "test")
+SPLIT_NAMES = {
+    **{split: split for split in SPLITS},
+    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
+    "training": "train",
+    "testing": "test",
+}
 MAX_SENTENCE_CHARACTERS = 10_000
 
 Span = tuple[int, int]  # character offsets; the end is exclusive
 
-MARKER = re.compile(r"<(/?e[12])>", re.IGNORECASE)
+
+def identity_of(text: str) -> str:
+    """Equal for the same sentence, whatever its spacing, letter case and entities."""
+    return "".join(text.casefold().split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +59,8 @@ class Sentence:
         return cls("".join(pieces), (a, b), (c, d))
 
     @classmethod
-    def from_marked(cls, marked: str) -> "Sentence":
-        pieces = MARKER.split(marked)
-        tags = [tag.lower() for tag in pieces[1::2]]
-        at, length = {}, 0
-        for tag, before in zip(tags, pieces[::2], strict=False):
-            length += len(before)
-            at[tag] = length
-        for entity, role in (("e1", "subject"), ("e2", "object")):
-            if [tag for tag in tags if tag.endswith(entity)] != [entity, f"/{entity}"]:
-                raise InputError(
-                    f"the text must mark the {role} exactly once, as <{entity}>…</{entity}>."
-                )
-        return cls.from_spans("".join(pieces[::2]), (at["e1"], at["/e1"]), (at["e2"], at["/e2"]))
+    def from_marked(cls, marked: str, markers: Markers | None = None) -> "Sentence":
+        return cls.from_spans(*unmark(marked, markers or markers_in(marked) or USUAL))
 
     @classmethod
     def from_tokens(cls, tokens: Tokens, subject: Span, object: Span) -> "Sentence":
@@ -94,8 +92,7 @@ class Sentence:
 
     @property
     def identity(self) -> str:
-        """Equal for the same sentence, whatever its spacing, letter case and entities."""
-        return self.letters.casefold()
+        return identity_of(self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,3 +102,4 @@ class Example:
     label: str
     split: str  # empty until the dataset is split
     entities: tuple[str, str] = ("", "")  # the subject's and the object's knowledge-graph ids
+    where: str = field(default="", compare=False)  # its place in its file, for messages

@@ -2,53 +2,77 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from shared.datasets.example import SPLITS, Example
+from shared.datasets.example import SPLIT_NAMES, SPLITS, Example
 from shared.datasets.fewrel import fewrel_entries
-from shared.datasets.records import Entry, Record
+from shared.datasets.opennre import opennre_entries
+from shared.datasets.records import USUAL_READING, Entry, Reading, Record
+from shared.datasets.rows import read_rows
+from shared.datasets.semeval import SENTENCE_LINE, semeval_entries
 from shared.datasets.table import table_entries
 from shared.datasets.tacred import tacred_entries
 from shared.datasets.text import read_text
 from shared.datasets.trex import trex_entries
+from shared.datasets.workbook import is_workbook, workbook_rows
 from shared.errors import InputError
 from shared.knowledge.names import canonical_name
 
-# How each layout begins. The first that matches reads the file.
+# How each layout begins. A file that begins like none of them is a table.
 _LAYOUTS = (
-    (r"\s*\[\s*\{[^{}]*\"(subj_start|token)\"", tacred_entries),
+    (r'\s*\[\s*\{[^{}]*"(subj_start|token)"', tacred_entries),
     (r'\s*\[\s*\{(?=[^\0]{0,1000000}?"sentences_boundaries")', trex_entries),
     (r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(tokens|h|t)"', fewrel_entries),
-    (r"", table_entries),
+    (r'\s*\{[^\n]*?"h"\s*:\s*\{[^{}]*"pos"', opennre_entries),
+    (rf"\s*{SENTENCE_LINE}(?:[\r\n]|$)", semeval_entries),
 )
-_SPLIT_NAMES = {
-    **{split: split for split in SPLITS},
-    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
-    "training": "train",
-    "testing": "test",
-}
-_READABLE = re.compile(r".*\.(csv|tsv|txt|jsonl|ndjson|json)(\.(gz|bz2|xz))?", re.IGNORECASE)
+_READABLE = re.compile(r".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx)(\.(gz|bz2|xz))?", re.IGNORECASE)
 _PROBLEMS_SHOWN = 10
 
 Spellings = dict[str, tuple[str, str]]  # by label in lower case: its first spelling, and where
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path, reading: Reading = USUAL_READING) -> list[Example]:
+    examples, problems = scan_examples(path, reading)
+    refuse(problems)
+    return examples
+
+
+def scan_examples(path: Path, reading: Reading) -> tuple[list[Example], list[str]]:
+    """The rows that can be read, and what is wrong with each of the others."""
     files = _split_files(path) if path.is_dir() else {"": path}
     spellings: Spellings = {}
-    return [item for split, file in files.items() for item in _read_file(file, split, spellings)]
+    scans = [_scan_file(file, split, spellings, reading) for split, file in files.items()]
+    return [e for examples, _ in scans for e in examples], [p for _, found in scans for p in found]
+
+
+def refuse(problems: Sequence[str]) -> None:
+    if problems:
+        more = len(problems) - _PROBLEMS_SHOWN
+        rest = [f"and {more:,} more. `recli data check` lists them all."] if more > 0 else []
+        raise InputError("\n".join([*problems[:_PROBLEMS_SHOWN], *rest]))
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
-    found: dict[str, Path] = {}
+    """`train.csv`, or else a file with the split among its name's words, as `wiki80_train.txt`."""
+    exact, loose = defaultdict(list), defaultdict(list)
     for file in sorted(folder.iterdir()):
-        if not (split := _SPLIT_NAMES.get(file.name.lower().partition(".")[0])):
-            continue
-        if not _READABLE.fullmatch(file.name):
-            raise InputError(f"{file} is not a CSV or JSON file. Convert it, or move it.")
-        if split in found:
-            raise InputError(f"{found[split]} and {file} are both the {split} split. Move one.")
+        stem = file.name.lower().partition(".")[0]
+        if split := SPLIT_NAMES.get(stem):
+            if not _READABLE.fullmatch(file.name):
+                raise InputError(f"{file} is not a CSV, xlsx or JSON file. Convert it, or move it.")
+            exact[split].append(file)
+        elif _READABLE.fullmatch(file.name) and not stem.startswith("~$"):  # Excel's lock
+            for split in {SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", stem)} - {None}:
+                loose[str(split)].append(file)
+    found: dict[str, Path] = {}
+    for split, (file, *others) in (exact if "train" in exact else loose | exact).items():
+        if others:
+            raise InputError(f"{file} and {others[0]} are both the {split} split. Move one.")
+        if file in found.values():
+            raise InputError(f"The name of {file} has two splits in it. Rename it.")
         found[split] = file
     for split in ("train", "test"):
         if split not in found:
@@ -59,15 +83,21 @@ def _split_files(folder: Path) -> dict[str, Path]:
     return {split: found[split] for split in SPLITS if split in found}
 
 
-def _entries(path: Path) -> Iterator[Entry]:
+def _entries(path: Path, reading: Reading) -> Iterator[Entry]:
+    if is_workbook(path):
+        return table_entries(workbook_rows(path, reading), reading)
     text = read_text(path)
-    return next(read for start, read in _LAYOUTS if re.match(start, text))(path, text)
+    if read := next((read for start, read in _LAYOUTS if re.match(start, text)), None):
+        return read(path, text)
+    return table_entries(read_rows(path, text, reading), reading)
 
 
-def _read_file(path: Path, file_split: str, spellings: Spellings) -> list[Example]:
+def _scan_file(
+    path: Path, file_split: str, spellings: Spellings, reading: Reading
+) -> tuple[list[Example], list[str]]:
     problems: dict[int, str] = {}
     records: dict[int, tuple[str, Record]] = {}
-    for position, (where, read) in enumerate(_entries(path), 1):
+    for position, (where, read) in enumerate(_entries(path, reading), 1):
         try:
             records[position] = where, read()
         except InputError as error:
@@ -82,18 +112,15 @@ def _read_file(path: Path, file_split: str, spellings: Spellings) -> list[Exampl
         try:
             split = _split(record.split, file_split) if has_splits else file_split
             example_id = record.id.strip() or f"{file_split or 'row'}-{position}"
-            label = _label(record.label, f"{where} of {path.name}", spellings)
+            place = f"{where} of {path.name}"
+            label = _label(record.label, place, spellings)
             if (first := id_places.setdefault((split, example_id), where)) != where:
                 raise InputError(f"the id {example_id!r} is also on {first}. Change one.")
             entities = canonical_name(record.entities[0]), canonical_name(record.entities[1])
-            examples.append(Example(example_id, record.sentence, label, split, entities))
+            examples.append(Example(example_id, record.sentence, label, split, entities, place))
         except InputError as error:
             problems[position] = f"{path}, {where}: {error}"
-    if lines := [problems[position] for position in sorted(problems)]:
-        if len(lines) > _PROBLEMS_SHOWN:
-            lines[_PROBLEMS_SHOWN:] = [f"and {len(lines) - _PROBLEMS_SHOWN:,} more bad rows."]
-        raise InputError("\n".join(lines))
-    return examples
+    return examples, [problems[position] for position in sorted(problems)]
 
 
 def _label(written: str, where: str, spellings: Spellings) -> str:
@@ -110,7 +137,7 @@ def _label(written: str, where: str, spellings: Spellings) -> str:
 
 
 def _split(written: str, file_split: str) -> str:
-    split = _SPLIT_NAMES.get(written.strip().lower())
+    split = SPLIT_NAMES.get(written.strip().lower())
     if split is None:
         raise InputError(f"the split is {written.strip()!r}. Write train, dev or test.")
     if file_split and split != file_split:

@@ -1,6 +1,7 @@
-"""FewRel, T-REx and TACRED, as the two studies use them."""
+"""SemEval, FewRel, T-REx and TACRED, as the two studies use them."""
 
 from collections import Counter
+from dataclasses import replace
 
 from shared.datasets.example import Example
 from shared.datasets.files import read_examples
@@ -9,6 +10,22 @@ from shared.downloads.files import RemoteFile
 from shared.errors import InputError
 from shared.settings import Settings
 
+_SEMEVAL = (
+    "https://raw.githubusercontent.com/sahitya0000/Relation-Classification/"
+    "8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c/corpus"
+)
+SEMEVAL_FILES = {
+    "train": RemoteFile(
+        "semeval",
+        f"{_SEMEVAL}/SemEval2010_task8_training/TRAIN_FILE.TXT",
+        "c22fee88957d245a4b1650c6743eb8c594dcdeffc6a2aa1fa6cced059eebf0e3",
+    ),
+    "test": RemoteFile(
+        "semeval",
+        f"{_SEMEVAL}/SemEval2010_task8_testing_keys/TEST_FILE_FULL.TXT",
+        "9ec7a35d5582b4da0fb72aa55a6121bc414ade573459e1dcf68bf189f8c18ae8",
+    ),
+}
 _FEWREL = (
     "https://raw.githubusercontent.com/thunlp/FewRel/278a2315d2138810a379cd8d5718914dc56e2582/data"
 )
@@ -29,6 +46,14 @@ _TREX = RemoteFile(
     "trex", "https://ndownloader.figshare.com/files/8760241", None, saved_as="TREx.zip"
 )
 _TACRED_SIZES = {"train": 68_124, "dev": 22_631, "test": 15_509}
+
+
+def read_semeval(settings: Settings) -> list[Example]:
+    return [
+        replace(example, split=split)
+        for split, file in SEMEVAL_FILES.items()
+        for example in read_examples(file.fetch(settings))
+    ]
 
 
 def read_fewrel(settings: Settings) -> list[Example]:

@@ -1,7 +1,8 @@
 """What a reader of any layout gives for each example, and the JSON that several are written in."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -23,6 +24,18 @@ class Record(NamedTuple):
 
 # Where a record stands in its file, and a function that reads it or says what is wrong with it.
 Entry = tuple[str, Callable[[], Record]]
+Row = tuple[str, Callable[[], dict[str, str]]]  # likewise, for a table's values by column
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a user has said about a table that recli cannot tell for itself."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # the file's name for ours
+    markers: Sequence[str] | None = None
+
+
+USUAL_READING = Reading()
 
 
 def parse_json(text: str | bytes, where: object) -> Any:
@@ -43,8 +56,8 @@ def validated(shape: type[Shape], given: object) -> Shape:
         problem = error.errors()[0]
         if not problem["loc"]:
             raise InputError("expected an object with named fields.") from None
-        field = ".".join(map(str, problem["loc"]))
+        name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "missing":
-            raise InputError(f"the field {field} is missing. Add it.") from None
+            raise InputError(f"the field {name} is missing. Add it.") from None
         given = repr(problem["input"])[:60]
-        raise InputError(f"{field} cannot be {given}. {problem['msg']}.") from None
+        raise InputError(f"{name} cannot be {given}. {problem['msg']}.") from None

@@ -1,112 +1,146 @@
-"""The rows of a table in CSV, TSV or JSON lines, with their line numbers."""
+"""The rows of a table in CSV, TSV or JSON, each with its place in the file."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from shared.datasets.columns import candidates, places_of
+from shared.datasets.records import Reading, Row
 from shared.datasets.text import MAX_FILE_BYTES
 from shared.errors import InputError
 
-COLUMNS = (
-    *("text", "label", "id", "split"),
-    *(role + part for role in ("subject", "object") for part in ("", "_start", "_type", "_id")),
-)
-_REQUIRED = {"text", "label"}
+HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
-
-Row = tuple[int, dict[str, str]]
 
 csv.field_size_limit(MAX_FILE_BYTES)  # an overlong sentence gets a better message later
 
 
-def read_rows(path: Path, text: str) -> Iterator[Row]:
-    """Each row that is not blank, with the columns that recli knows, as strings."""
+def read_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
+    """Each row that is not blank."""
     if not text.strip():
         raise InputError(f"{path} is empty. It needs the columns text and label, and some rows.")
-    if re.match(r"\s*\[\s*\{", text):
-        raise InputError(f"{path} is one JSON list. Save it as JSON lines: one object on a line.")
-    is_json = re.match(r"\s*\{", text) or path.suffix.lower() in (".jsonl", ".ndjson")
-    return _json_rows(path, text) if is_json else _delimited_rows(path, text)
+    if re.match(r"\s*(\{|\[\s*\{)", text) or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return _json_rows(path, text, reading)
+    return _delimited_rows(path, text, reading)
 
 
-def _column_names(header: Iterable[str]) -> list[str]:
-    return [re.sub(r"[\s_-]+", "_", name.strip().lower()) for name in header]
+def is_header(cells: list[str], reading: Reading) -> bool:
+    """The header is the first row that names the required columns, whatever stands above it."""
+    return candidates(cells, reading.columns).keys() >= {"text", "label"}
 
 
-def _refuse_repeats(names: list[str], where: str) -> None:
-    for name in COLUMNS:
-        if names.count(name) > 1:
-            raise InputError(f"{where}: there are two columns named {name}. Rename one.")
+def no_header(path: Path, first: str, reading: Reading) -> InputError:
+    text, label = (reading.columns.get(name, name) for name in ("text", "label"))
+    return InputError(
+        f"{path} has no header with the columns {text} and {label}; it begins {first[:80]!r}. "
+        "Add a header, or name those two columns, as in --column text=Satz."
+    )
 
 
-def _json_rows(path: Path, text: str) -> Iterator[Row]:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        where = f"{path}, line {number}"
-        try:
-            # Numbers stay as they were written: the label 1.10 is not the label 1.1.
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "nested too deeply")
-            raise InputError(
-                f"{where}: not JSON ({reason}). Put one complete object on each line."
-            ) from error
+def rows_under(
+    path: Path,
+    header: tuple[str, list[str]],
+    rows: Iterable[tuple[str, list[str]]],
+    reading: Reading,
+) -> Iterator[tuple[str, dict[str, str], list[str]]]:
+    """Each row's place, its values for recli's columns, and its cells beyond the header."""
+    where, names = header
+    try:
+        places = places_of(names, reading.columns)
+    except InputError as error:
+        raise InputError(f"{path}, {where}: {error}") from None
+    width = max(at for at, name in enumerate(names, 1) if name.strip())
+    repeat = [name.strip().lower() for name in names[:width]]
+    for where, cells in rows:
+        if (
+            any(cell.strip() for cell in cells)
+            and [c.strip().lower() for c in cells[:width]] != repeat
+        ):
+            values = {column: cells[at] for column, at in places.items() if at < len(cells)}
+            yield where, values, cells[width:]
+
+
+def _json_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
+    places = cache(lambda names: places_of(list(names), reading.columns))
+
+    def values(record: object) -> dict[str, str]:
         if not isinstance(record, dict):
-            raise InputError(f'{where}: expected an object, as {{"text": …, "label": …}}.')
-        names = _column_names(record)
-        _refuse_repeats(names, where)
-        row = {}
-        for name, value in zip(names, record.values(), strict=True):
-            if name not in COLUMNS or value is None:
-                continue
-            if isinstance(value, list | dict):
-                raise InputError(f"{where}: {name} must be a string, not a list or an object.")
+            raise InputError('expected an object, as {"text": …, "label": …}.')
+        return _strings(
+            {column: [*record.values()][at] for column, at in places((*record,)).items()}
+        )
+
+    if re.match(r"\s*\[", text):
+        try:
+            records = _loads(text)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        yield from ((f"item {n}", partial(values, item)) for n, item in enumerate(records, 1))
+        return
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            yield f"line {number}", partial(lambda line: values(_loads(line)), line)
+
+
+def _loads(text: str) -> Any:
+    try:  # Numbers stay as they were written: the label 1.10 is not the label 1.1.
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        line = f", line {error.lineno}" if "\n" in text.strip() and hasattr(error, "lineno") else ""
+        reason = getattr(error, "msg", "nested too deeply")
+        raise InputError(
+            f"not JSON ({reason}{line}). Give one list, or one complete object on each line."
+        ) from None
+
+
+def _strings(record: Mapping[str, object]) -> dict[str, str]:
+    row = {}
+    for name, value in record.items():
+        if isinstance(value, list | dict):
+            raise InputError(f"{name} must be a string, not a list or an object.")
+        if value is not None:
             row[name] = value if isinstance(value, str) else json.dumps(value)
             if re.search("[\0\ud800-\udfff]", row[name]):
-                raise InputError(f"{where}: {name} has an escape that is not text. Remove it.")
-        yield number, row
+                raise InputError(f"{name} has an escape that is not text. Remove it.")
+    return row
 
 
-def _delimited_rows(path: Path, text: str) -> Iterator[Row]:
+def _delimited_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
     lines = io.StringIO(text, newline="").readlines()
-    header_line, separator, names = _find_header(path, lines)
-    _refuse_repeats(names, f"{path}, line {header_line}")
-    for number, cells in _records(path, lines, header_line, separator):
-        if not any(cell.strip() for cell in cells) or _column_names(cells) == names:
-            continue
-        if any(cell.strip() for cell in cells[len(names) :]):
+    number, separator, names = _find_header(path, lines, reading)
+
+    def checked(values: dict[str, str], beyond: list[str]) -> dict[str, str]:
+        if any(cell.strip() for cell in beyond):
+            width = max(at for at, name in enumerate(names, 1) if name.strip())
             raise InputError(
-                f"{path}, line {number}: {len(cells)} fields under a header of {len(names)}. "
+                f"{width + len(beyond)} fields under a header of {width}. "
                 f"Put double quotes around a text that contains {separator!r}."
             )
-        yield number, {n: cell for n, cell in zip(names, cells, strict=False) if n in COLUMNS}
+        return values
+
+    records = _records(path, lines, number, separator)
+    for where, values, beyond in rows_under(path, (f"line {number}", names), records, reading):
+        yield where, partial(checked, values, beyond)
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The header is the first line that names the required columns, whatever stands above it."""
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), 1):
+def _find_header(path: Path, lines: list[str], reading: Reading) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(islice(lines, HEADER_WITHIN_LINES), 1):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if set(names := _column_names(cells)) >= _REQUIRED:
-                while not names[-1]:
-                    names.pop()
-                return number, separator, names
-    first = next(line.strip() for line in lines if line.strip())
-    raise InputError(
-        f"{path} has no header with the columns text and label; it begins {first[:80]!r}. "
-        "Add a header, or rename those two columns."
-    )
+            if is_header(cells, reading):
+                return number, separator, cells
+    raise no_header(path, next(line.strip() for line in lines if line.strip()), reading)
 
 
 def _records(
     path: Path, lines: list[str], skip: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
+) -> Iterator[tuple[str, list[str]]]:
     body = lines[skip:]
     # Spreadsheets quote a whole TSV field or leave it bare; scripts write quotes as plain text.
     bare_quotes = separator == "\t" and any(
@@ -125,7 +159,7 @@ def _records(
     number = skip + 1
     try:
         for cells in reader:
-            yield number, cells
+            yield f"line {number}", cells
             number = skip + reader.line_num + 1
     except csv.Error as error:
         raise InputError(

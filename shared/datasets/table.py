@@ -1,36 +1,37 @@
 """A user's own table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from shared.datasets.example import MARKER, Sentence, Span
-from shared.datasets.records import Entry, Record
-from shared.datasets.rows import read_rows
+from shared.datasets.example import Sentence, Span
+from shared.datasets.markers import markers_in
+from shared.datasets.records import Entry, Reading, Record, Row
 from shared.errors import InputError
 
 
-def table_entries(path: Path, text: str) -> Iterator[Entry]:
-    return ((f"line {line}", partial(_record, row)) for line, row in read_rows(path, text))
+def table_entries(rows: Iterable[Row], reading: Reading) -> Iterator[Entry]:
+    return ((where, partial(_record, values, reading)) for where, values in rows)
 
 
-def _record(row: dict[str, str]) -> Record:
+def _record(values: Callable[[], dict[str, str]], reading: Reading) -> Record:
+    row = values()
+
     def both(column: str) -> tuple[str, str]:
         return row.get(f"subject_{column}", "").strip(), row.get(f"object_{column}", "").strip()
 
-    sentence = replace(_sentence(row), types=both("type"))
+    sentence = replace(_sentence(row, reading), types=both("type"))
     label, given_id, split = (row.get(column, "") for column in ("label", "id", "split"))
     return Record(sentence, label, given_id, split, both("id"))
 
 
-def _sentence(row: dict[str, str]) -> Sentence:
+def _sentence(row: dict[str, str], reading: Reading) -> Sentence:
     text = row.get("text", "")
     if not text.strip():
         raise InputError("the text is missing. Give one, or remove the row.")
-    if MARKER.search(text):
-        return Sentence.from_marked(text)
+    if markers := markers_in(text, reading.markers):
+        return Sentence.from_marked(text, markers)
     return Sentence.from_spans(text, _find(row, "subject"), _find(row, "object"))
 
 
@@ -39,7 +40,7 @@ def _find(row: dict[str, str], role: str) -> Span:
     if not mention:
         raise InputError(
             f"no {role} is given. Mark the entities in the text as <e1>…</e1> and <e2>…</e2>, "
-            "or fill the columns subject and object."
+            "fill the columns subject and object, or see --markers and --column."
         )
     if offset := row.get(f"{role}_start", "").strip():
         # A column with empty cells comes out of pandas as 12.0.

@@ -38,6 +38,11 @@ def read_text(path: Path) -> str:
     if text is None or "\0" in text or decoded.original_encoding not in _ENCODINGS:
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text "
-            "(in a spreadsheet program: CSV UTF-8)."
+            "(in a spreadsheet program: CSV UTF-8, or xlsx)."
         )
     return text
+
+
+def lines_of(text: str) -> list[str]:
+    """`splitlines` would also cut at characters that a word can hold."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -23,7 +23,7 @@ PUBLIC_MODEL = RemoteFile(
 ENVIRONMENT = "allennlp-2.10.1"
 
 _REQUIREMENTS = Path(__file__).with_name("allennlp-requirements.txt")
-_SPACY_MODEL_VERSION = "3.3.0"
+_SPACY_MODEL = ("en_core_web_sm", "3.3.0")
 
 
 def has_allennlp(settings: Settings) -> bool:
@@ -46,7 +46,7 @@ def allennlp_python(settings: Settings) -> Path:
         if done.returncode:
             raise InputError(f"pip says: {done.stderr.strip().splitlines()[-1]}")
         with tempfile.TemporaryDirectory(dir=prefix) as unpacked:
-            await conda.unpack_spacy_model(Path(unpacked), _SPACY_MODEL_VERSION, prefix.parent)
+            await conda.unpack_spacy_model(Path(unpacked), *_SPACY_MODEL, prefix.parent)
             packages = prefix / "lib" / "python3.10" / "site-packages"
             shutil.copytree(Path(unpacked, "site-packages"), packages, dirs_exist_ok=True)
 

@@ -14,9 +14,6 @@ from shared.settings import Settings, make_folder
 
 log = logging.getLogger("recli")
 
-SPACY_MODEL = "en_core_web_sm"
-SPACY_MODEL_VERSION = "3.8.0"
-_SPACY_PACKAGE = f"spacy-model-{SPACY_MODEL}"
 _COMPLETE = ".complete"
 
 
@@ -49,30 +46,17 @@ async def create_environment(prefix: Path, packages: list[str]) -> None:
     await rattler.install(records, prefix, prefix.parent / "packages", show_progress=False)
 
 
-def has_spacy_model(settings: Settings) -> bool:
-    return is_installed(f"{_SPACY_PACKAGE}-{SPACY_MODEL_VERSION}", settings)
-
-
-def spacy_model(settings: Settings) -> Path:
-    """The folder of the spaCy pipeline, which is not on PyPI."""
-    prefix = install_once(
-        f"{_SPACY_PACKAGE}-{SPACY_MODEL_VERSION}",
-        settings,
-        lambda prefix: unpack_spacy_model(prefix, SPACY_MODEL_VERSION, prefix.parent),
-        "Check the network, or copy that folder from a machine that has run recli.",
-    )
-    return prefix / "site-packages" / SPACY_MODEL / f"{SPACY_MODEL}-{SPACY_MODEL_VERSION}"
-
-
-async def unpack_spacy_model(target: Path, version: str, cache: Path) -> None:
+async def unpack_spacy_model(target: Path, name: str, version: str, cache: Path) -> None:
     """Only the package itself: solving would bring a second Python and a second spaCy."""
     import rattler
     from rattler.package_streaming import download_and_extract
 
     found = await rattler.Gateway(cache_dir=cache / "repodata").query(
-        ["conda-forge"], ["noarch"], [f"{_SPACY_PACKAGE} =={version}"], recursive=False
+        ["conda-forge"], ["noarch"], [f"spacy-model-{name} =={version}"], recursive=False
     )
-    record = max((r for records in found for r in records), key=lambda r: r.build_number)
+    if not (records := [record for some in found for record in some]):
+        raise InputError("it has no such package")
+    record = max(records, key=lambda record: record.build_number)
     await download_and_extract(rattler.Client.default_client(), record.url, target, record.sha256)
 
 

@@ -55,11 +55,11 @@ def resolve_encoder(name: str, settings: Settings) -> Encoder:
     return Encoder(name, Path(config).parent.name)
 
 
-def encoder_config(encoder: Encoder, settings: Settings) -> Path:
+def encoder_file(encoder: Encoder, name: str, settings: Settings) -> Path:
     if encoder.is_folder:
-        return Path(encoder.source, "config.json")
+        return Path(encoder.source, name)
     with _hub_errors(encoder.source):
-        return _download(encoder, "config.json", settings)
+        return _download(encoder, name, settings)
 
 
 def has_encoder(encoder: Encoder, settings: Settings) -> bool:

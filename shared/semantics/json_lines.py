@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from shared.datasets.records import parse_json, validated
+from shared.datasets.text import lines_of
 from shared.errors import InputError
-from shared.semantics.parsed import Edge, Parsed, lines_of, place
+from shared.semantics.parsed import Edge, Parsed, place
 
 
 class _Anchor(BaseModel):

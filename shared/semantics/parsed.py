@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shared.datasets.example import MAX_SENTENCE_CHARACTERS
+from shared.datasets.text import lines_of
 from shared.errors import InputError
 
 Edge = tuple[int, int, str]  # from a word to a word, counted from 0, and its label
@@ -80,11 +81,6 @@ def blocks(path: Path, text: str) -> Iterator[Block]:
             columns = line.split("\t" if "\t" in line else None)
             block.rows.append([column.strip(" ") for column in columns])
             block.lines.append(number)
-
-
-def lines_of(text: str) -> list[str]:
-    """`splitlines` would also cut at characters that a word can hold."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def _id_among(comments: list[str]) -> str:

@@ -30,7 +30,7 @@ def test_names_and_values_are_normalised():
         ({"search": {"lr": {"low": 1, "high": 0.1}}}, "needs low < high"),
         ({"search": {"lr": {"min": 1}}}, "cannot be read"),
         ({"seeds": 0}, "seeds cannot be 0"),
-        ({"preset": "thesys"}, "preset cannot be 'thesys'"),
+        ({"preset": "thesys"}, "Unknown preset 'thesys'"),
         ({"dataset": ""}, "Give --dataset"),
     ],
 )

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from shared.datasets.example import Sentence
 from shared.datasets.tokens import Tokens
-from shared.downloads.conda import spacy_model
+from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.settings import Settings
 from worker.graphs.parses import ROOT
 from worker.parsing.spacy_parser import SpacyParser
@@ -12,7 +12,7 @@ from worker.parsing.spacy_parser import SpacyParser
 
 @pytest.fixture(scope="module")
 def parser():
-    return SpacyParser(spacy_model(Settings.from_environment()))
+    return SpacyParser(fetch_parser(ENGLISH, Settings.from_environment()))
 
 
 @pytest.fixture(scope="module")

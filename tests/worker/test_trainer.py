@@ -87,3 +87,20 @@ def test_a_snapshot_goes_on_exactly_as_the_trainer_would(model, changed):
 def test_a_loss_that_is_not_a_number_is_reported():
     with pytest.raises(Diverged, match="epoch 1"):
         curve(Trainer(task(scale=np.float32("inf")), SETTINGS, 0))
+
+
+def test_class_weights_lift_a_rare_class():
+    data = task("none")
+    skewed = replace(data, train_labels=(np.arange(90) % 10 == 0).astype(int))
+
+    def chance_of_rare(weights):
+        trainer = Trainer(
+            skewed,
+            replace(SETTINGS, class_weights=weights, batch_size=90, epochs=30, self_loops=False),
+            0,
+        )
+        curve(trainer)
+        return trainer.predict(data.dev)[:, 1].mean()
+
+    chances = [chance_of_rare(weights) for weights in ("none", "sqrt", "balanced")]
+    assert chances[0] < chances[1] < chances[2] == pytest.approx(0.5, abs=0.02)

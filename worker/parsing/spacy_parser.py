@@ -83,8 +83,8 @@ def _parses(sentence: Sentence, doc: Doc, bounds: list[int]) -> Parses:
     return Parses(
         words=[token.text for token in doc],
         relations=relations,
-        lemmas=[token.lemma_ for token in doc],
-        pos=list(given.pos or (token.tag_ for token in doc)),
+        lemmas=[token.lemma_ or token.text for token in doc],
+        pos=list(given.pos or (token.tag_ or token.pos_ for token in doc)),
         ner=list(given.ner or (token.ent_type_ or "O" for token in doc)),
         types=list(sentence.types),
         offsets=np.array([0, len(doc)]),

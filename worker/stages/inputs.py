@@ -1,4 +1,4 @@
-"""Other jobs' outputs, as the objects that they were."""
+"""A job's inputs, as the objects that they were."""
 
 import sys
 from collections.abc import Sequence
@@ -6,11 +6,19 @@ from typing import Any
 
 import torch
 
+from shared.datasets.example import Sentence
 from shared.store.arrays import Artifact
+from shared.store.examples import load_sentences
 from worker.graphs.knowledge import Knowledge
 from worker.graphs.parses import Parses
 from worker.stages.context import Job
 from worker.training.features import FeatureTable, TokenVectors
+
+
+def sentences_of(job: Job) -> list[Sentence]:
+    shard = (job.lease.payload[key] for key in ("dataset_hash", "start", "stop"))
+    with job.database.read() as connection:
+        return load_sentences(connection, *shard)
 
 
 def parses_of(job: Job) -> Parses:

@@ -2,9 +2,8 @@
 
 import logging
 
-from shared.downloads.conda import spacy_model
 from shared.downloads.files import GLOVE
-from shared.store.examples import load_sentences
+from shared.downloads.parsers import Parser, fetch_parser
 from worker.features.encoder import load_encoder
 from worker.features.glove import look_up
 from worker.graphs.examples import ExampleGraphs, count_oddities
@@ -15,15 +14,15 @@ from worker.graphs.semantic import SemanticEdges
 from worker.parsing.semantic_edges import semantic_edges
 from worker.parsing.spacy_parser import SpacyParser
 from worker.stages.context import Job
-from worker.stages.inputs import feature_table, knowledge_of, parses_of
+from worker.stages.inputs import feature_table, knowledge_of, parses_of, sentences_of
 
 log = logging.getLogger("recli")
 
 
 def parse(job: Job) -> str:
-    with job.database.read() as connection:
-        sentences = load_sentences(connection, **job.lease.payload)
-    parses = SpacyParser(spacy_model(job.settings)).parse(sentences)
+    sentences = sentences_of(job)
+    folder = fetch_parser(Parser(**job.lease.payload["parser"]), job.settings)
+    parses = SpacyParser(folder).parse(sentences)
     log.info("%d sentences, %d tokens", len(sentences), len(parses.words))
     arrays, strings = ({name: getattr(parses, name) for name in part} for part in (ARRAYS, STRINGS))
     return job.publish(arrays, strings)

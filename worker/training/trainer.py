@@ -49,6 +49,10 @@ class Trainer(TrainingLoop):
         self._optimiser = optimiser(
             self.model.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
         )
+        self._class_weights = None
+        if power := {"none": 0, "sqrt": 0.5, "balanced": 1}[settings.class_weights]:
+            weights = np.bincount(data.train_labels).astype(np.float32) ** -power
+            self._class_weights = torch.from_numpy(weights).to(self._device)
         self._steps = settings.epochs * math.ceil(len(data.train) / settings.batch_size)
 
     def step(self, positions: np.ndarray) -> Tensor:
@@ -60,7 +64,9 @@ class Trainer(TrainingLoop):
         self._step += 1
         logits, penalty = self.model(self._data.train[positions])
         labels = torch.from_numpy(self._data.train_labels[positions]).to(logits.device)
-        loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
+        loss = functional.cross_entropy(
+            logits, labels, self._class_weights, label_smoothing=settings.label_smoothing
+        )
         (loss + penalty).backward()
         if settings.optimiser == "sgd":
             nn.utils.clip_grad_norm_(self.model.parameters(), _LONGEST_SGD_GRADIENT)

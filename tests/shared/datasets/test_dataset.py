@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shared.datasets.checks import check
 from shared.datasets.dataset import load_dataset
 from shared.datasets.example import Example, Sentence
 from shared.datasets.splitting import complete_splits
@@ -34,7 +35,7 @@ def test_rows_of_one_sentence_stay_together_in_any_order(numbers, seed):
 def test_the_demo_is_split_by_its_seed(settings):
     demo = load_dataset("demo", 0, settings)
     assert demo.sizes == {"train": 420, "dev": 90, "test": 90}
-    assert len(demo.labels()) == 7 and not demo.warnings()
+    assert len(demo.labels()) == 7 and not list(check(demo.examples).warnings())
     assert load_dataset("demo", 1, settings).hash != demo.hash
 
 
@@ -52,7 +53,7 @@ def test_unseen_labels_and_shared_sentences_are_kept_and_named(tmp_path, setting
         tmp_path, (1, "x", "train"), (2, "y", "train"), (3, "z", "dev"), (1, "x", "test")
     )
     dataset = load_dataset(source, 0, settings)
-    unseen, shared = dataset.warnings()
+    unseen, shared, *_ = check(dataset.examples).warnings()
     assert len(dataset.examples) == 4 and "'z'" in unseen and "1 of 1 test" in shared
 
 

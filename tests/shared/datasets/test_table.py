@@ -1,14 +1,20 @@
 import csv
+import gzip
 import io
 import json
+from collections import Counter
 from unicodedata import normalize
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shared.datasets.columns import chosen_columns
 from shared.datasets.example import Sentence
 from shared.datasets.files import read_examples
+from shared.datasets.markers import chosen_markers
+from shared.datasets.records import Reading
 from shared.datasets.text import read_text
 from shared.errors import InputError
 
@@ -61,6 +67,8 @@ VARIANTS = {
     "sep line": "sep=;\n" + delimited(delimiter=";"),
     "extra columns": delimited([["", *HEADER, "notes", ""], *(["0", *r, "x", ""] for r in ROWS)]),
     "marker case": delimited().replace("e1>", "E1>"),
+    "json list": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
+    "gzip": gzip.compress(delimited().encode()),
     "json lines": "\n\n".join(
         json.dumps({"ID": int(i), "Text": t, "label": x}) for i, t, x in ROWS
     ),
@@ -96,7 +104,9 @@ def test_mentions_are_found_as_whole_words_or_by_offset(read):
     [
         ("", "data.csv is empty"),
         ("text,label\n", "data.csv has a header and no rows"),
-        ("sentence,label\nx,y\n", "no header with the columns text and label"),
+        ("satz,label\nx,y\n", "no header with the columns text and label"),
+        ("sentence,context,label\nx,y,z", "both sentence and context could be the text"),
+        ('7\t"<e1>a</e1> <e2>b</e2>"\n\n', "line 1: the label is missing"),
         ("text,label,Label\nx,y,z", "two columns named label"),
         ("text,label\n\n<e1>a</e1> b,x", "line 3: the text must mark the object"),
         ("text,label\n</e1>a<e1> <e2>b</e2>,x", "line 2: the text must mark the subject"),
@@ -117,7 +127,7 @@ def test_mentions_are_found_as_whole_words_or_by_offset(read):
         ('{"text": "a"}\n{"text"', "line 2: not JSON"),
         ('{"text": ' + "[" * 100_000, "line 1: not JSON"),
         ('{"text": ["a"]}', "line 1: text must be a string"),
-        ('[{"text": "a"}]', "Save it as JSON lines"),
+        ('[{"text": "a"}]', "item 1: no subject is given"),
         (b"PK\x03\x04\x00\x00\x81\x8d\xff", "is not text"),
     ],
     ids=lambda value: repr(value)[:40],
@@ -151,3 +161,68 @@ def test_valid_utf_8_is_never_taken_for_anything_else(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "text.csv"
     path.write_bytes(text.encode())
     assert read_text(path) == text
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def test_a_workbook_reads_like_its_csv_whatever_its_name(read):
+    typed = [[float(number), text, label] for number, text, label in ROWS]
+    content = workbook(Notes=[["Read me"]], Data=[["My data"], [], ["ID", "Text", "Label"], *typed])
+    assert read(content, "data") == read(delimited())
+    with pytest.raises(InputError, match="cut short"):
+        read(content[:-99], "data.xlsx")
+    with pytest.raises(InputError, match="sheet Data, row 3: the label is missing"):
+        read(workbook(Data=[HEADER, ROWS[0], ROWS[1][:2]]), "data.xlsx")
+
+
+def test_several_sheets_are_splits_or_else_ambiguous(read):
+    splits = read(workbook(Train=[HEADER, *ROWS[:2]], test=[HEADER, ROWS[2]]), "data.xlsx")
+    assert [example.split for example in splits] == ["train", "train", "test"]
+    with pytest.raises(InputError, match="on the sheets old, new"):
+        read(workbook(old=[HEADER, *ROWS], new=[HEADER, *ROWS]), "data.xlsx")
+
+
+OPENNRE = {"relation": "r", "h": {"pos": [2, 4]}, "t": {"pos": [0, 1]}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Sentence,Relation\n[E2]Ann[/E2] founded [E1]Acme Inc[/E1],r",
+        "sentence,class\n<OBJ>Ann</OBJ> founded <SUBJ>Acme Inc</SUBJ>,r",
+        "text,label\n[[Ann]] founded <<Acme Inc>>,r",
+        "text,label,sentence,head,tail\nAnn founded Acme Inc,r,7,Acme Inc,Ann",
+        '1\t"<e2>Ann</e2> founded <e1>Acme Inc</e1>"\r\nr\r\nComment: "fine"\r\n',
+        json.dumps(OPENNRE | {"token": ["Ann", "founded", "Acme", "Inc"]}),
+        json.dumps(
+            OPENNRE | {"text": "Ann founded Acme Inc", "h": {"pos": [12, 20]}, "t": {"pos": [0, 3]}}
+        ),
+    ],
+)
+def test_other_tools_columns_markers_and_layouts(read, content):
+    (example,) = read(content)
+    assert (example.sentence.text, example.label) == ("Ann founded Acme Inc", "r")
+    assert (example.sentence.subject, example.sentence.object) == ((12, 20), (0, 3))
+
+
+def test_a_user_can_name_any_columns_and_markers(tmp_path):
+    (tmp_path / "set").write_text("text,Satz,Art\nignored,# Ann # gründete $ Acme $,r\n", "utf-8")
+    reading = Reading(chosen_columns({"Text": "satz", "label": "ART"}), chosen_markers("$,$,#,#"))
+    assert read_examples(tmp_path / "set", reading)[0].sentence.mentions == ("Acme", "Ann")
+
+
+def test_a_folders_files_may_have_more_in_their_names(tmp_path, public_data):
+    for name in ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT"):
+        (tmp_path / name).symlink_to(public_data(f"semeval/{name}"))
+    (tmp_path / "wiki80_val.txt.gz").symlink_to(public_data("layouts/wiki80.opennre.txt.gz"))
+    (tmp_path / "run_test.py").touch()
+    splits = Counter(example.split for example in read_examples(tmp_path))
+    assert splits == {"train": 8000, "dev": 3920, "test": 2717}

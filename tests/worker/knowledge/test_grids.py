@@ -11,7 +11,7 @@ from orchestrator.housekeeping import prune
 from orchestrator.knowledge import import_knowledge
 from shared.datasets.example import Sentence
 from shared.downloads import wordnet
-from shared.downloads.conda import spacy_model
+from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.errors import InputError
 from tests.support.grids import rows
 from tests.support.processes import recli
@@ -128,7 +128,9 @@ def test_the_quick_start_uses_all_three_queues(sqlite):
 @no_wordnet
 def test_wordnet_takes_the_whole_mention_or_else_its_heads_lemma(settings, tmp_path, monkeypatch):
     marked = ["The <e1>ice cream</e1> had <e2>tiny geese</e2>.", "<e1>Zxq</e1> <e2>runs</e2> home."]
-    parses = SpacyParser(spacy_model(settings)).parse([Sentence.from_marked(m) for m in marked])
+    parses = SpacyParser(fetch_parser(ENGLISH, settings)).parse(
+        [Sentence.from_marked(m) for m in marked]
+    )
     expected = ["ice_cream.n.01", "goose.n.01", "", "run.v.01"]
     assert synset_names(open_wordnet(settings), parses) == expected
 

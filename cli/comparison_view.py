@@ -1,0 +1,62 @@
+"""A comparison of cells, as a table and in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, astuple
+
+import click
+
+from cli.formats import print_rows
+from cli.output import count, printable
+from cli.results_view import metric_title
+from orchestrator.comparison import Comparison
+from orchestrator.intervals import LEVEL
+from orchestrator.lookup import Grid
+
+_NAMED = 6
+
+
+def print_comparison(found: Comparison, grid: Grid, form: str) -> None:
+    if form in ("csv", "json"):
+        print_rows(list(asdict(found.cells[0])), [astuple(cell) for cell in found.cells], form)
+        return
+    if form == "table":
+        for sentence in conclusion(found):
+            click.echo(click.wrap_text(printable(sentence), 96))
+        click.echo()
+    rows = [
+        [
+            *(cell.cell, cell.seeds, f"{cell.dev_mean:.3f}", f"{cell.test_mean:.3f}"),
+            "" if cell.verdict == "reference" else f"{cell.difference:+.3f}",
+            "" if cell.low is None else f"{cell.low:+.3f} to {cell.high:+.3f}",
+            cell.verdict,
+        ]
+        for cell in found.cells
+    ]
+    print_rows(["cell", "seeds", "dev", "test", "difference", "interval", "verdict"], rows, form)
+    if form == "table":
+        method = (
+            f"Scores are {metric_title(grid)}. The intervals count the noise of the seeds and of "
+            f"{count(found.test_sentences, 'test sentence')}, and hold together with "
+            f"{LEVEL:.0%} confidence over {count(len(found.cells) - 1, 'comparison')}."
+        )
+        click.echo("\n" + click.wrap_text(printable(method), 96))
+
+
+def conclusion(found: Comparison) -> Iterator[str]:
+    winner = found.cells[0]
+    reference = next(cell for cell in found.cells if cell.verdict == "reference")
+    yield f"The winner on dev is {winner.cell}, with {winner.test_mean:.3f} on test."
+    if not found.shares_dev:
+        yield "The grids have different dev sets, so that choice is rough."
+    it = "it" if reference is winner else reference.cell
+    for verdict, words in (
+        ("indistinguishable", f"On test, these cannot be told apart from {it}"),
+        ("better", f"On test, these are really better than {it}"),
+        ("worse", f"On test, these are really worse than {it}"),
+        ("unknown", "With one seed, nothing can be said of these; use --seeds 3"),
+    ):
+        if names := [cell.cell for cell in found.cells if cell.verdict == verdict]:
+            more = f"; and {len(names) - _NAMED} more" if names[_NAMED:] else ""
+            yield f"{words}: {'; '.join(names[:_NAMED])}{more}."
+    if found.unfinished:
+        yield f"Left out: {count(found.unfinished, 'cell')} with no final run yet."
