@@ -78,7 +78,7 @@ def compare_walks(source: Path, dataset: str, peer_entities: int, folder: Path) 
         Path(__file__).with_name("pyrdf2vec_peer.py"),
         folder / "facts.tsv",
     ]
-    arguments = [" ".join(names[entity].decode() for entity in sample), str(WALKS), str(DEPTH)]
+    arguments = [" ".join(names.text(entity) for entity in sample), str(WALKS), str(DEPTH)]
     peer = WALKS * len(sample) / float(subprocess.check_output([*command, *arguments]))
     row = [f"{made:,}", f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.0f}"]
     print_rows(["walks", "recli a second", "pyRDF2Vec a second", "times faster"], [row])

@@ -31,7 +31,7 @@ def graph_notes(cells: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def audit_notes(cells: list[dict[str, Any]]) -> Iterator[str]:
-    audits = _audits(cells)
+    audits = audits_of(cells)
     if audits and (unseen := max(cell["test_unseen_examples"] for cell in cells)):
         yield f"test unseen: the {count(unseen, 'test example')} whose entities train lacks."
     for audit in audits:
@@ -39,7 +39,7 @@ def audit_notes(cells: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def print_audits(cells: list[dict[str, Any]]) -> None:
-    if not (audits := _audits(cells)):
+    if not (audits := audits_of(cells)):
         raise InputError("This grid has no audit yet. It needs --kg, and its kg jobs done.")
     shares = ["subject", "object", "both", "path"]
     for audit in audits:
@@ -53,7 +53,7 @@ def print_audits(cells: list[dict[str, Any]]) -> None:
         click.echo()
 
 
-def _audits(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def audits_of(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list({str(c["kg_audit"]): c["kg_audit"] for c in cells if c["kg_audit"]}.values())
 
 

@@ -34,18 +34,23 @@ def print_comparison(found: Comparison, grid: Grid, form: str) -> None:
     ]
     print_rows(["cell", "seeds", "dev", "test", "difference", "interval", "verdict"], rows, form)
     if form == "table":
-        method = (
-            f"Scores are {metric_title(grid)}. The intervals count the noise of the seeds and of "
-            f"{count(found.test_sentences, 'test sentence')}, and hold together with "
-            f"{LEVEL:.0%} confidence over {count(len(found.cells) - 1, 'comparison')}."
-        )
-        click.echo("\n" + click.wrap_text(printable(method), 96))
+        click.echo("\n" + click.wrap_text(printable(method(found, grid)), 96))
+
+
+def method(found: Comparison, grid: Grid) -> str:
+    return (
+        f"Scores are {metric_title(grid)}. The intervals count the noise of the seeds and of "
+        f"{count(found.test_sentences, 'test sentence')}, and hold together with "
+        f"{LEVEL:.0%} confidence over {count(len(found.cells) - 1, 'comparison')}."
+    )
 
 
 def conclusion(found: Comparison) -> Iterator[str]:
     winner = found.cells[0]
     reference = next(cell for cell in found.cells if cell.verdict == "reference")
     yield f"The winner on dev is {winner.cell}, with {winner.test_mean:.3f} on test."
+    if len(found.cells) == 1:
+        yield "There is no other cell to compare it with."
     if not found.shares_dev:
         yield "The grids have different dev sets, so that choice is rough."
     it = "it" if reference is winner else reference.cell

@@ -1,9 +1,11 @@
 """A sentence's graph as arcs over and under its words, coloured by the graph that they are from."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import matplotlib
 from matplotlib import patches, path
@@ -12,16 +14,14 @@ from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
 
 from shared.errors import InputError
-
-if TYPE_CHECKING:
-    from worker.inspection import SentenceGraph
+from worker.graphs.sentence import SentenceGraph
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _ENTITIES = {"subject": "#FFE9A8", "object": "#CDEBDD"}
 _FONT, _LABEL_FONT = 12, 8  # all lengths are in points
 _GAP, _NARROWEST, _BASE, _LEVEL = 14, 40, 13, 15
-_MOST_WORDS = 200
+MOST_WORDS = 200
 # A word such as $x$ must not be read as a formula, and an SVG keeps its text.
 _STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "recli"}
 
@@ -41,23 +41,31 @@ class _Arc:
         return range(min(2 * self.source, middle), max(2 * self.source, middle))
 
 
-def draw_graph(sentence: "SentenceGraph", out: Path) -> None:
-    if len(sentence.words) > _MOST_WORDS:
-        raise InputError(f"A picture takes up to {_MOST_WORDS} tokens. Draw a part of the text.")
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # An SVG's reader draws its text, with fonts that may have the glyph.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def draw_graph(sentence: SentenceGraph, out: Path) -> None:
+    if len(sentence.words) > MOST_WORDS:
+        raise InputError(f"A picture takes up to {MOST_WORDS} tokens. Draw a part of the text.")
+    with style():
         try:
-            _figure(sentence).savefig(out, dpi=150, bbox_inches="tight", facecolor="white")
+            figure_of(sentence).savefig(out, dpi=150, bbox_inches="tight", facecolor="white")
         except OSError as error:
             raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
 
 
-def _figure(sentence: "SentenceGraph") -> Figure:
+def figure_of(sentence: SentenceGraph) -> Figure:
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     edges = _draw_words(axes, sentence)
     graphs = list(dict.fromkeys(graph for _, _, graph, _ in sentence.edges))
-    colours = {graph: _COLOURS[n % len(_COLOURS)] for n, graph in enumerate(graphs)}
+    colours = {graph: COLOURS[n % len(COLOURS)] for n, graph in enumerate(graphs)}
     arcs, heights = _arcs(sentence), []
     for side, own in ((1, graphs[::2]), (-1, graphs[1::2])):
         levels = _levels([arc for arc in arcs if arc.graph in own])
@@ -73,7 +81,7 @@ def _figure(sentence: "SentenceGraph") -> Figure:
     return figure
 
 
-def _draw_words(axes: Axes, sentence: "SentenceGraph") -> list[float]:
+def _draw_words(axes: Axes, sentence: SentenceGraph) -> list[float]:
     """Returns where each word's room begins, and where the last one's ends."""
     font = matplotlib.font_manager.FontProperties(size=_FONT)
     sizes = (text_to_path.get_text_width_height_descent(w, font, False) for w in sentence.words)
@@ -87,7 +95,7 @@ def _draw_words(axes: Axes, sentence: "SentenceGraph") -> list[float]:
     return edges
 
 
-def _arcs(sentence: "SentenceGraph") -> list[_Arc]:
+def _arcs(sentence: SentenceGraph) -> list[_Arc]:
     """A role's tokens, and the rest of a clique, share one arc."""
     arcs: list[_Arc] = []
     for source, target, graph, label in sentence.edges:

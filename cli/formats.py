@@ -5,15 +5,17 @@ import json
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import chain
+from textwrap import indent
 from typing import Any
 
 import click
 
 from cli.output import printable
 
-Rows = Sequence[Sequence[Any]]
+Rows = Iterable[Sequence[Any]]  # CSV and JSON print each as it comes
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -65,7 +67,7 @@ def _csv(columns: Sequence[str], rows: Rows) -> None:
         return f"'{value}" if is_formula else _text(value)
 
     csv.writer(sys.stdout, lineterminator="\n").writerows(
-        map(field, row) for row in (columns, *rows)
+        map(field, row) for row in chain([columns], rows)
     )
 
 
@@ -79,8 +81,12 @@ def _json(columns: Sequence[str], rows: Rows) -> None:
         while name in keys:
             name += "_"
         keys.append(name)
-    objects = [dict(zip(keys, map(plain, row), strict=True)) for row in rows]
-    click.echo(json.dumps(objects, indent=2, default=str))
+    before = "[\n"
+    for row in rows:
+        written = json.dumps(dict(zip(keys, map(plain, row), strict=True)), indent=2, default=str)
+        click.echo(before + indent(written, "  "), nl=False)
+        before = ",\n"
+    click.echo("[]" if before == "[\n" else "\n]")
 
 
 def _markdown(columns: Sequence[str], rows: Rows) -> None:

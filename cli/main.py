@@ -8,13 +8,14 @@ from typing import Any
 import click
 
 from cli.commands import (
+    answer,
     cache,
-    compare,
     data,
     doctor,
     graph,
     grids,
     knowledge,
+    model,
     parses,
     query,
     submit,
@@ -51,8 +52,9 @@ def recli() -> None:
 for _command in (
     *(submit.submit_grid, worker.worker, doctor.doctor, cache.fetch, cache.cache),
     *(grids.status, grids.logs, grids.cancel, grids.retry),
+    *(answer.compare, answer.report, answer.dashboard, model.export, model.predict),
     *(graph.graph, parses.parses, parses.train_parser, knowledge.kg, data.data),
-    *(query.results, compare.compare, query.sql, query.score, query.db),
+    *(query.results, query.sql, query.score, query.db),
 ):
     recli.add_command(_command)
 

@@ -67,11 +67,8 @@ def compare(database: Database, grids: Sequence[Grid], against: str | None) -> C
                 by_runs[key] = _Cell(row.id, name, row.dev_mean, scored)
         dev_sets = {tuple(_examples(connection, grid, "dev")) for grid in grids}
     cells = sorted(by_runs.values(), key=lambda found: -found.dev)
-    if len(cells) < 2:
-        raise InputError(
-            "A comparison needs two cells with different final runs. Wait for them, or name a "
-            "second grid."
-        )
+    if not cells:
+        raise InputError(f"{grids[0].name} has no final run yet. See `recli status`.")
     reference = _named(cells, against) if against else cells[0]
     return Comparison(
         [_compared(found, reference, len(cells) - 1) for found in cells],

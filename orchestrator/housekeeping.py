@@ -55,7 +55,7 @@ def prune(database: Database) -> Usage:
     with database.exclusive() as connection:
         uses = _uses(connection)
         ids = connection.scalars(
-            sa.select(job.c.id).where(job.c.queue != "train", job.c.state == "done", ~_is_live())
+            sa.select(job.c.id).where(job.c.queue == "parse", job.c.state == "done", ~_is_live())
         ).all()
         for part in chunks(ids):
             connection.execute(
@@ -89,6 +89,8 @@ def _uses(connection: sa.Connection) -> dict[str | None, str]:
     named = sa.select(*files).select_from(job.outerjoin(run))
     for use, jobs in ((SPARE, named), (LIVE, named.where(_is_live()))):
         uses |= {name: use for row in connection.execute(jobs) for name in row}
+    # `export` needs a model's entity vectors, and the jobs that make them are slow to repeat.
+    uses |= dict.fromkeys(connection.scalars(sa.select(job.c.artifact).filter_by(queue="kg")), KEPT)
     uses |= {source.artifact: REGISTERED for source in usable_sources(connection)}
     return uses | dict.fromkeys(connection.scalars(sa.select(run.c.weights)), KEPT)
 

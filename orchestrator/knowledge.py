@@ -12,8 +12,12 @@ from shared.errors import InputError
 from shared.hashing import file_digest
 from shared.knowledge.delimited import Triple
 from shared.knowledge.lookup import MISSING, Names
+from shared.settings import Settings
+from shared.store.arrays import Artifact, read_artifact
 from shared.store.artifacts import ArtifactStore, DamagedArtifact
+from shared.store.backends import Folder
 from shared.store.database import Database
+from shared.store.schema import open_database
 
 # Is given the statements so far, and the share of the file that is read; `None` once all of it is.
 ShowImport = Callable[[int, float | None], None]
@@ -43,7 +47,7 @@ class KnowledgeSource:
             raise InputError(
                 f"None of the {len(ids):,} entity ids of {dataset.name} is in {self.name}. The "
                 f"dataset's look like {next(iter(ids))!r}, and the graph's like "
-                f"{self.names[len(self.names) // 2].decode()!r}. Use the same ids in both."
+                f"{self.names.text(len(self.names) // 2)!r}. Use the same ids in both."
             )
 
 
@@ -51,11 +55,32 @@ def import_knowledge(
     database: Database, path: Path, name: str, show: ShowImport, digest: str = ""
 ) -> Source:
     """`digest` is for a file that a grid named, which is found again by its contents."""
+    counts: dict[str, int] = {}
+    store = ArtifactStore(database)
+    artifact = store.put("knowledge", lambda target: counts.update(_convert(path, target, show)))
+    source = Source(KNOWLEDGE, name, path.name, counts, digest, artifact)
+    register(database, source)
+    return source
+
+
+def open_knowledge(given: str, settings: Settings, show: ShowImport) -> Artifact:
+    """For an exported model. A file needs no database: its compact form goes into the cache."""
+    if not (path := Path(given).expanduser()).is_file():
+        database = open_database(settings)
+        return ArtifactStore(database).read(find_knowledge(database, given, show).artifact)
+    cache, name = Folder(settings.cache / "data" / "knowledge"), f"{file_digest(path)}.safetensors"
+    if not (cache.path / name).exists():
+        with cache.scratch() as partial:
+            _convert(path, partial, show)
+            cache.adopt(partial, name)
+    return read_artifact(cache.path / name)
+
+
+def _convert(path: Path, target: Path, show: ShowImport) -> dict[str, int]:
     from shared.knowledge.compact import write_facts
     from shared.knowledge.dumps import read_triples
 
     files: list[BinaryIO] = []
-    counts: dict[str, int] = {}
 
     def triples() -> Iterator[Triple | None]:
         number = 0
@@ -65,18 +90,13 @@ def import_knowledge(
             yield triple
         show(number, None)
 
-    def write(target: Path) -> None:
-        counts.update(write_facts(triples(), target))
-        if not counts["facts"]:
-            raise InputError(
-                f"{path} has no fact that joins two entities, among its {counts['statements']:,} "
-                "statements. Give TSV triples, N-Triples, Turtle or Wikidata's JSON dump."
-            )
-
-    artifact = ArtifactStore(database).put("knowledge", write)
-    source = Source(KNOWLEDGE, name, path.name, counts, digest, artifact)
-    register(database, source)
-    return source
+    counts = write_facts(triples(), target)
+    if not counts["facts"]:
+        raise InputError(
+            f"{path} has no fact that joins two entities, among its {counts['statements']:,} "
+            "statements. Give TSV triples, N-Triples, Turtle or Wikidata's JSON dump."
+        )
+    return counts
 
 
 def find_knowledge(database: Database, given: str, show: ShowImport) -> KnowledgeSource:

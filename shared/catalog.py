@@ -37,6 +37,7 @@ LAYERS = {
     "rgat": "worker.models.rgat:RGAT",
     "sgc": "worker.models.gcn:SGC",
 }
+TYPED_LAYERS = ("rgcn", "rgat")  # they have weights for each edge type
 
 
 def canonical_graph(name: str) -> str:

@@ -29,6 +29,12 @@ class Hyperparameters:
     mask_entities: bool = False
     pooling_l2: float = 0
 
+    @property
+    def switches(self) -> dict[str, bool]:
+        return {
+            name: getattr(self, name) for name in ("reverse_edges", "self_loops", "edge_labels")
+        }
+
     @classmethod
     def among(cls, params: Mapping[str, Any]) -> "Hyperparameters":
         """A run's parameters also say how its graph and features were made."""

@@ -9,7 +9,16 @@ from shared.store.schema import open_database
 from tests.support.data import write_word_vectors
 from tests.support.servers import S3, Postgres, Redis
 
-hypothesis.settings.register_profile("recli", derandomize=True, deadline=None, database=None)
+# Two processes run the tests. With more threads than cores, each would spin for the others.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+hypothesis.settings.register_profile(
+    "recli",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
 hypothesis.settings.load_profile("recli")
 
 KIT_DATA = Path(__file__).parents[2] / "shared" / "data"

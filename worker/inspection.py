@@ -1,7 +1,7 @@
 """Tokens and graphs for a user to look at, made in the command's own process."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
 
@@ -19,17 +19,10 @@ from shared.store.database import Database
 from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import Graph, build_graph
 from worker.graphs.parses import Parses
-from worker.parsing.semantic_edges import semantic_edges
+from worker.graphs.sentence import SentenceGraph
+from worker.parsing.semantic_edges import semantic_edges, stored_source
 from worker.parsing.spacy_parser import SpacyParser
 from worker.training.features import FeatureTable
-
-
-@dataclass(frozen=True)
-class SentenceGraph:
-    words: list[str]
-    spans: list[list[int]]  # of the subject and the object
-    kept: list[bool]
-    edges: list[tuple[int, int, str, str]]  # from, to, the graph that it comes from, its type
 
 
 def tokens_of(dataset: Dataset, model: Parser, settings: Settings) -> Iterator[Words]:
@@ -57,15 +50,7 @@ def graph_of(
     parses = SpacyParser(fetch_parser(model, database.settings)).parse([sentence])
     semantic = {part: _edges(parses, source, store, database) for part, source in chosen.items()}
     built = ExampleGraphs.of(parses, build_graph(name, parses, semantic), prune)
-    graph, kept = built.graph, built.kept.nonzero()[0].tolist()
-    listed = graph.edges.T.tolist()
-    if graph.clique_type is not None:
-        listed += [
-            [one, other, graph.clique_type] for one in kept for other in kept if one != other
-        ]
-    edges = [(a, b, *graph.types[kind].partition(":")[::2]) for a, b, kind in listed]
-    edges.sort(key=lambda edge: (name.split("+").index(edge[2]), edge))
-    return SentenceGraph(parses.words, parses.spans[0].tolist(), built.kept.tolist(), edges)
+    return SentenceGraph.of(built, 0, parses.words)
 
 
 def _with_import_of(
@@ -88,4 +73,5 @@ def _edges(
 
         vectors = load_encoder(source.features, database.settings, cpu).encode(parses.sentences())
         features = FeatureTable([vectors], cpu)
-    return semantic_edges(source.payload, parses, features, store, database.settings).graph
+    stored = stored_source(source.payload, store)
+    return semantic_edges(source.payload, stored, parses, features, database.settings).graph

@@ -113,7 +113,8 @@ def _scan_file(
             split = _split(record.split, file_split) if has_splits else file_split
             example_id = record.id.strip() or f"{file_split or 'row'}-{position}"
             place = f"{where} of {path.name}"
-            label = _label(record.label, place, spellings)
+            is_unlabelled = not (reading.needs_labels or record.label.strip())
+            label = "" if is_unlabelled else _label(record.label, place, spellings)
             if (first := id_places.setdefault((split, example_id), where)) != where:
                 raise InputError(f"the id {example_id!r} is also on {first}. Change one.")
             entities = canonical_name(record.entities[0]), canonical_name(record.entities[1])

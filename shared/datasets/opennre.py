@@ -23,7 +23,7 @@ class _Entity(BaseModel, coerce_numbers_to_str=True):
 class _Row(BaseModel, coerce_numbers_to_str=True):
     h: _Entity
     t: _Entity
-    relation: str
+    relation: str = ""
     id: str = ""
     token: list[str] | None = None
     text: str | None = None

@@ -29,10 +29,11 @@ Row = tuple[str, Callable[[], dict[str, str]]]  # likewise, for a table's values
 
 @dataclass(frozen=True)
 class Reading:
-    """What a user has said about a table that recli cannot tell for itself."""
+    """What recli cannot tell from a file itself."""
 
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's name for ours
     markers: Sequence[str] | None = None
+    needs_labels: bool = True
 
 
 USUAL_READING = Reading()

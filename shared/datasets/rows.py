@@ -17,6 +17,7 @@ from shared.errors import InputError
 
 HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"  # for a table of one column, whose texts need no quotes
 
 csv.field_size_limit(MAX_FILE_BYTES)  # an overlong sentence gets a better message later
 
@@ -32,14 +33,18 @@ def read_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
 
 def is_header(cells: list[str], reading: Reading) -> bool:
     """The header is the first row that names the required columns, whatever stands above it."""
-    return candidates(cells, reading.columns).keys() >= {"text", "label"}
+    return candidates(cells, reading.columns).keys() >= {
+        "text",
+        "label" if reading.needs_labels else "text",
+    }
 
 
 def no_header(path: Path, first: str, reading: Reading) -> InputError:
     text, label = (reading.columns.get(name, name) for name in ("text", "label"))
+    needed = f"columns {text} and {label}" if reading.needs_labels else f"column {text}"
     return InputError(
-        f"{path} has no header with the columns {text} and {label}; it begins {first[:80]!r}. "
-        "Add a header, or name those two columns, as in --column text=Satz."
+        f"{path} has no header with the {needed}; it begins {first[:80]!r}. "
+        "Add a header, or name the columns, as in --column text=Satz."
     )
 
 
@@ -134,7 +139,7 @@ def _find_header(path: Path, lines: list[str], reading: Reading) -> tuple[int, s
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if is_header(cells, reading):
-                return number, separator, cells
+                return number, separator if len(cells) > 1 else _NO_SEPARATOR, cells
     raise no_header(path, next(line.strip() for line in lines if line.strip()), reading)
 
 
@@ -143,8 +148,10 @@ def _records(
 ) -> Iterator[tuple[str, list[str]]]:
     body = lines[skip:]
     # Spreadsheets quote a whole TSV field or leave it bare; scripts write quotes as plain text.
-    bare_quotes = separator == "\t" and any(
-        re.match(r'"([^"]|"")*+"(?!\s*$)', field) for line in body for field in line.split("\t")
+    bare_quotes = separator in ("\t", _NO_SEPARATOR) and any(
+        re.match(r'"([^"]|"")*+"(?!\s*$)', field)
+        for line in body
+        for field in line.split(separator)
     )
     reader = csv.reader(
         (

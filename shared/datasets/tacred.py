@@ -14,7 +14,7 @@ from shared.datasets.tokens import Tokens
 
 class _Row(BaseModel, coerce_numbers_to_str=True):
     id: str = ""
-    relation: str
+    relation: str = ""
     token: list[str]
     subj_start: int
     subj_end: int

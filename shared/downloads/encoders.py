@@ -83,13 +83,13 @@ def fetch_encoder(encoder: Encoder, settings: Settings) -> Path:
 
     log.info("Downloading %s", encoder.source)
     with _hub_errors(encoder.source):
-        for name in _needed(list_repo_files(encoder.source, revision=encoder.revision)):
+        for name in needed_files(list_repo_files(encoder.source, revision=encoder.revision)):
             folder = _download(encoder, name, settings).parent
     (folder / _COMPLETE).touch()
     return folder
 
 
-def _needed(names: list[str]) -> list[str]:
+def needed_files(names: list[str]) -> list[str]:
     """The configuration, the tokenizer and one copy of the weights."""
     top = sorted(name for name in names if "/" not in name)
     weights = [name for name in top if name.endswith(".safetensors")] or [
@@ -99,7 +99,7 @@ def _needed(names: list[str]) -> list[str]:
 
 
 def _folder_digest(folder: Path) -> str:
-    names = _needed([path.name for path in folder.iterdir() if path.is_file()])
+    names = needed_files([path.name for path in folder.iterdir() if path.is_file()])
     return content_key({name: file_digest(folder / name) for name in names})
 
 

@@ -5,7 +5,7 @@ DuckDB numbers and sorts them within a fixed budget of memory, and spills the re
 
 import itertools
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import duckdb
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from shared.errors import Unavailable
 from shared.knowledge.delimited import Triple
-from shared.store.arrays import write_artifact
+from shared.store.arrays import Artifact, write_artifact
 
 _BATCH = 200_000
 _BUDGET = {"memory_limit": "1GB", "threads": "2", "preserve_insertion_order": "false"}
@@ -64,6 +64,30 @@ def write_facts(triples: Iterable[Triple | None], target: Path) -> dict[str, int
         }
         write_artifact(target, arrays, {"properties": [name for (name,) in properties]})
     return counts
+
+
+def facts_in_memory(
+    triples: Iterable[Triple], weights: Mapping[str, float] | None = None
+) -> Artifact:
+    """The same arrays for a few facts, without the time that a database takes to start."""
+    facts = {triple for triple in triples if triple[0] != triple[2]}
+    names = sorted({name for head, _, tail in facts for name in (head, tail)})
+    properties = sorted({property for _, property, _ in facts})
+    entity, kind = ({name: n for n, name in enumerate(known)} for known in (names, properties))
+    edges = [(2 * entity[h], entity[t], kind[p]) for h, p, t in facts]
+    edges += [(2 * entity[t] + 1, entity[h], kind[p]) for h, p, t in facts]
+    rows, neighbour, property = np.array(sorted(edges), dtype=np.int32).reshape(-1, 3).T.copy()
+    encoded = [name.encode() for name in names]
+    arrays = {
+        "names": np.frombuffer(b"".join(encoded), dtype=np.uint8),
+        "name_offsets": np.cumsum([0, *map(len, encoded)]),
+        "first": np.searchsorted(rows, np.arange(2 * len(names) + 1)),
+        "neighbour": neighbour,
+        "property": property,
+    }
+    if weights is not None:
+        arrays["weights"] = np.array([weights[name] for name in names])
+    return Artifact(arrays, {"properties": properties})
 
 
 def _load(database: duckdb.DuckDBPyConnection, triples: Iterator[Triple | None]) -> int:

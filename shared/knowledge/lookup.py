@@ -21,6 +21,9 @@ class Names:
     def __getitem__(self, entity: int) -> bytes:
         return bytes(self._bytes[self._offsets[entity] : self._offsets[entity + 1]])
 
+    def text(self, entity: int) -> str:
+        return self[entity].decode()
+
     def number(self, name: str) -> int:
         place = bisect_left(self, name.encode())
         return place if place < len(self) and self[place] == name.encode() else MISSING

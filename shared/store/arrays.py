@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from shared.errors import Unavailable
+from shared.errors import InputError, Unavailable
 
 _JSON = "json"
 _KINDS = {"F": "<f", "I": "<i", "U": "<u"}
@@ -34,6 +34,13 @@ def write_artifact(path: Path, arrays: Mapping[str, np.ndarray], meta: Any) -> N
 
 def read_artifact(path: Path) -> Artifact:
     """The arrays are read-only. safetensors itself maps a file only for torch."""
+    try:
+        return _mapped(path)
+    except (FileNotFoundError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is missing or damaged. Copy it again.") from error
+
+
+def _mapped(path: Path) -> Artifact:
     mapped = np.asarray(np.memmap(path, mode="r"))
     start = 8 + int(mapped[:8].view("<u8")[0])
     arrays = {}

@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 import psutil
+from click.testing import CliRunner
+
+from cli.main import recli as command_line
 
 RECLI = str(Path(sys.executable).with_name("recli"))
 
@@ -17,6 +20,13 @@ def recli(*arguments, status=0, **options):
     )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def run(*arguments, status=0):
+    """In this process, which has loaded the libraries already."""
+    done = CliRunner().invoke(command_line, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
     return done
 
 

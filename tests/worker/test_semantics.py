@@ -8,9 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import torch
-from click.testing import CliRunner
 
-from cli.main import recli as command_line
 from orchestrator.parser_plan import plan_parser, submit_parser
 from orchestrator.sources import read_sources
 from shared.errors import InputError
@@ -20,20 +18,13 @@ from shared.semantics.writers import WRITERS
 from shared.store.arrays import read_artifact
 from shared.store.artifacts import ArtifactStore
 from tests.support.data import SMALL_BERT
-from tests.support.processes import recli
+from tests.support.processes import recli, run
 from tests.support.stages import planned, results_of, work_off
 from worker.graphs.graph import Graph
 from worker.parsing.edge_trainer import Bank, EdgeTrainer
 from worker.training.features import FeatureTable, TokenVectors
 
 NAMES = ["Ann", "Bo", "Cy", "Dee", "Eve", "Flo"]
-
-
-def run(*arguments, status=0):
-    """In this process, which has loaded the libraries already."""
-    done = CliRunner().invoke(command_line, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
 
 
 def edges_of(text, *options):

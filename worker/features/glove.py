@@ -11,18 +11,29 @@ from shared.errors import InputError
 from worker.training.features import TokenVectors
 
 
+class WordVectors:
+    def __init__(self, path: Path, words: Sequence[str] | None = None) -> None:
+        """Given `words`, it reads only their vectors, which is several times quicker."""
+        wanted = None if words is None else {*words, *map(str.lower, set(words))}
+        self._width, self._found = _read(path, wanted)
+
+    def look_up(self, words: Sequence[str]) -> TokenVectors:
+        """Each word's vector as written, else in lower case, else row 0, which is all zeros."""
+        forms = {word: word if word in self._found else word.lower() for word in words}
+        used = [form for form in dict.fromkeys(forms.values()) if form in self._found]
+        row_of = {form: row for row, form in enumerate(used, 1)}
+        vectors = [np.zeros(self._width, np.float32), *(self._found[form] for form in used)]
+        return TokenVectors(np.stack(vectors), np.array([row_of.get(forms[w], 0) for w in words]))
+
+
 def look_up(words: Sequence[str], path: Path) -> TokenVectors:
-    """Each word's vector as written, else in lower case, else row 0, which is all zeros."""
-    distinct = set(words)
-    width, found = _read(path, distinct | {word.lower() for word in distinct})
-    if not found:
+    found = WordVectors(path, words).look_up(words)
+    if not found.rows.any():
         raise InputError(f"{path} has no vector for any word of the dataset. Use another file.")
-    row_of = {word: row for row, word in enumerate(found, 1)}
-    rows = [row_of.get(word) or row_of.get(word.lower(), 0) for word in words]
-    return TokenVectors(np.stack([np.zeros(width, np.float32), *found.values()]), np.array(rows))
+    return found
 
 
-def _read(path: Path, wanted: set[str]) -> tuple[int, dict[str, np.ndarray]]:
+def _read(path: Path, wanted: set[str] | None) -> tuple[int, dict[str, np.ndarray]]:
     width, number = 0, 0
     found: dict[str, np.ndarray] = {}
     try:
@@ -32,7 +43,7 @@ def _read(path: Path, wanted: set[str]) -> tuple[int, dict[str, np.ndarray]]:
                 if not head or (not width and _is_word2vec_header(line)):
                     continue
                 width = width or len(line.split()) - 1
-                if head[0] in wanted and head[0] not in found:
+                if (wanted is None or head[0] in wanted) and head[0] not in found:
                     vector = _vector(line.split()[1:], width)
                     if vector is not None:
                         found[head[0]] = vector

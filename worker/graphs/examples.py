@@ -49,6 +49,26 @@ class ExampleGraphs:
         arrays |= {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         return arrays, meta | {"tag_names": self.tag_names}
 
+    def copies(self, example: int, count: int) -> "ExampleGraphs":
+        """One example alone, `count` times over."""
+        start, end = self.offsets[example : example + 2]
+        shifts = np.arange(count) * (end - start) - start
+        own = self.graph.edges[:, (start <= self.graph.edges[1]) & (self.graph.edges[1] < end)]
+        edges = np.tile(own, count)
+        edges[:2] += np.repeat(shifts, own.shape[1]).astype(np.int32)
+        nodes = np.tile(np.arange(start, end), count)
+        return ExampleGraphs(
+            replace(self.graph, edges=edges),
+            np.arange(count + 1) * (end - start),
+            self.rows[nodes],
+            self.is_token[nodes],
+            self.kept[nodes],
+            self.entities[example] + shifts[:, None],
+            self.spans[example] + shifts[:, None, None],
+            self.tags[nodes],
+            self.tag_names,
+        )
+
     def switched(self, **switches: bool) -> "ExampleGraphs":
         return replace(self, graph=self.graph.switched(len(self.rows), **switches))
 

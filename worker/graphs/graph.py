@@ -56,6 +56,18 @@ class Graph:
         edges = np.vstack([self.edges[:2], renumbered[self.edges[2]]])
         return Graph(edges, tuple(self.types[kind] for kind in common) + rare)
 
+    def retyped(self, types: Sequence[str]) -> "Graph":
+        """With a trained model's types. Another becomes its source's rare type, or is dropped."""
+
+        def number(name: str) -> int:
+            rare = f"{name.partition(':')[0]}:{RARE}" + ":reverse" * name.endswith(":reverse")
+            return next((types.index(known) for known in (name, rare) if known in types), -1)
+
+        numbers = np.array([number(name) for name in self.types], dtype=np.int32)
+        edges = np.vstack([self.edges[:2], numbers[self.edges[2]]])
+        clique = None if self.clique_type is None else int(numbers[self.clique_type])
+        return Graph(edges[:, edges[2] >= 0], tuple(types), clique_type=clique)
+
     def named(self, source: str) -> "Graph":
         """With the source in front of each type, so that a union keeps its parts apart."""
         return replace(

@@ -35,7 +35,9 @@ class Knowledge:
         return np.where(inner > 0, inner + 1, 0)
 
 
-def with_knowledge(graphs: ExampleGraphs, knowledge: Knowledge) -> ExampleGraphs:
+def with_knowledge(
+    graphs: ExampleGraphs, knowledge: Knowledge, merges_rare: bool = True
+) -> ExampleGraphs:
     """The entity vectors must follow the tokens' among the features."""
     tokens, added = np.diff(graphs.offsets), np.diff(knowledge.offsets)
     offsets = offsets_of(tokens + added)
@@ -57,7 +59,8 @@ def with_knowledge(graphs: ExampleGraphs, knowledge: Knowledge) -> ExampleGraphs
     path = Graph(
         np.vstack([first_added[example] + ends, property]).astype(np.int32), knowledge.properties
     )
-    parts.append(path.with_common_types(_MOST_PROPERTIES, _FEWEST_EDGES).named("fact"))
+    path = path.with_common_types(_MOST_PROPERTIES, _FEWEST_EDGES) if merges_rare else path
+    parts.append(path.named("fact"))
     return ExampleGraphs(
         union(parts),
         offsets,

@@ -1,5 +1,7 @@
 """A stored knowledge graph, seen without the facts that would give a dataset's answers away."""
 
+import copy
+
 import numpy as np
 
 from shared.knowledge.lookup import MISSING
@@ -22,11 +24,20 @@ class Facts:
         self._first, self._neighbour = graph.arrays["first"], graph.arrays["neighbour"]
         self._property = graph.arrays["property"]
         self.entities = len(self._first) // 2
-        one, other = np.unique(np.sort(pairs[(pairs != MISSING).all(1)]), axis=0).T
-        rows = np.concatenate([2 * one + OUT, 2 * one + IN, 2 * other + OUT, 2 * other + IN])
-        self._hidden = np.unique(self._stored(rows, np.concatenate([other, other, one, one]))[0])
-        self._visible_before = self._hidden - np.arange(len(self._hidden))
-        self.removed = len(self._hidden) // 2  # each fact is in two rows
+        self._weights = graph.arrays.get("weights")
+        self._hide(self._joining(pairs))
+
+    def without(self, head: int, tail: int, property: int | None = None) -> "Facts":
+        """Hiding one more fact, or with no property all that join the two."""
+        stored = self._joining(np.array([[head, tail]]))
+        if property is not None:
+            rows = np.array([2 * head + OUT, 2 * tail + IN])
+            stored = self._stored(rows, np.array([tail, head]))[0]
+            stored = stored[self._property[stored] == property]
+        fewer = copy.copy(self)
+        if len(stored):
+            fewer._hide(np.concatenate([self._hidden, stored]))
+        return fewer
 
     def start(self, rows: np.ndarray) -> np.ndarray:
         """The number of each row's first edge."""
@@ -34,6 +45,29 @@ class Facts:
 
     def degree(self, entities: np.ndarray) -> np.ndarray:
         return self.start(2 * entities + 2) - self.start(2 * entities)
+
+    def weight(self, entities: np.ndarray) -> np.ndarray:
+        """The degree, and a fraction that breaks ties. A part of a graph brings the whole one's."""
+        if self._weights is not None:
+            return self._weights[entities]
+        return self.degree(entities) + entities / (4 * self.entities)
+
+    def around(self, entity: int, most: int) -> np.ndarray:
+        """Up to `most` of its facts, as rows of head, property and tail. Its own come first."""
+        first, incoming, end = self.start(2 * entity + np.arange(3))
+        edges = np.arange(first, min(end, first + most))
+        other, property = self.follow(edges)
+        is_head = edges < incoming
+        return np.stack(
+            [np.where(is_head, entity, other), property, np.where(is_head, other, entity)]
+        )
+
+    def between(self, entity: int, others: np.ndarray) -> np.ndarray:
+        """Its facts with any of `others`, in the same form."""
+        own = np.full_like(others, entity)
+        heads, tails = np.concatenate([own, others]), np.concatenate([others, own])
+        property, pair = self.properties_from(heads, tails)
+        return np.stack([heads[pair], property, tails[pair]])
 
     def follow(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The neighbour and the property of each of these edge numbers."""
@@ -64,6 +98,16 @@ class Facts:
         stored, pair = self._stored(2 * heads + OUT, tails)
         is_visible = ~self._is_hidden(stored)
         return self._property[stored[is_visible]], pair[is_visible]
+
+    def _hide(self, stored: np.ndarray) -> None:
+        self._hidden = np.unique(stored)
+        self._visible_before = self._hidden - np.arange(len(self._hidden))
+        self.removed = len(self._hidden) // 2  # each fact is in two rows
+
+    def _joining(self, pairs: np.ndarray) -> np.ndarray:
+        one, other = np.unique(np.sort(pairs[(pairs != MISSING).all(1)]), axis=0).T
+        rows = np.concatenate([2 * one + OUT, 2 * one + IN, 2 * other + OUT, 2 * other + IN])
+        return self._stored(rows, np.concatenate([other, other, one, one]))[0]
 
     def _is_hidden(self, stored: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._hidden, stored) < np.searchsorted(self._hidden, stored + 1)

@@ -15,7 +15,7 @@ class _Frontier:
 
     entities: np.ndarray
     degrees: np.ndarray
-    weights: np.ndarray  # the sum of the degrees on the way, its own included
+    weights: np.ndarray  # the sum of `Facts.weight` on the way, its own included
     parents: np.ndarray
     previous: "_Frontier | None" = None
 
@@ -33,8 +33,8 @@ class _Frontier:
             is_new &= ~_among(reached, earlier.entities)[1]
             earlier = earlier.previous
         reached, parents = reached[is_new], parents[is_new]
-        degrees = facts.degree(reached)
-        return _Frontier(reached, degrees, self.weights[parents] + degrees, parents, self)
+        weights = self.weights[parents] + facts.weight(reached)
+        return _Frontier(reached, facts.degree(reached), weights, parents, self)
 
     def cost_to_meet(self, other: "_Frontier") -> int:
         return int(np.minimum(self.degrees, len(other.entities) + _SEARCH_OVERHEAD).sum())
@@ -71,7 +71,7 @@ def shortest_path(facts: Facts, start: int, end: int, most_hops: int) -> list[in
         else:
             there, here = far.meetings(near, facts)
         if len(here):
-            best = np.lexsort((there, here, near.weights[here] + far.weights[there]))[0]
+            best = (near.weights[here] + far.weights[there]).argmin()
             return near.way_back(here[best])[::-1] + far.way_back(there[best])
     return []
 

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from shared.catalog import LAYERS
@@ -14,19 +15,34 @@ from worker.models.dropout import dropout
 from worker.models.gcn import GCN, SGC
 from worker.training.features import FeatureTable
 
+_PREDICTION_BATCH = 128
+
 
 class Classifier(nn.Module):
-    """A model for one dataset. Only its parameters are saved; it builds the rest again."""
+    """A model and the examples that it reads. Only its parameters are saved."""
 
     def __init__(
         self, graphs: ExampleGraphs, features: FeatureTable, labels: int, settings: Hyperparameters
     ) -> None:
         super().__init__()
-        self.graphs, self.features, self.settings = graphs, features, settings
+        self.settings = settings
+        self.read(graphs, features)
+
+    def read(self, graphs: ExampleGraphs, features: FeatureTable) -> None:
+        """Turn to other examples, with the same edge types and tags."""
+        self.graphs, self.features = graphs, features
 
     def forward(self, examples: np.ndarray) -> tuple[Tensor, Tensor | float]:
         """The examples' logits, and a penalty to add to their loss."""
         raise NotImplementedError
+
+    @torch.no_grad()
+    def predict(self, examples: np.ndarray) -> np.ndarray:
+        """The probability of each class, for each example."""
+        self.eval()
+        starts = range(0, len(examples), _PREDICTION_BATCH)
+        logits = [self(examples[start : start + _PREDICTION_BATCH])[0] for start in starts]
+        return torch.cat(logits).softmax(1).cpu().numpy()
 
     def vectors(self, nodes: np.ndarray) -> Tensor:
         return self.features.gather(self.graphs.rows[nodes])

@@ -20,6 +20,9 @@ class GraphClassifier(Classifier):
         widths = [features.width, settings.hidden, settings.hidden]
         self.layers = GraphLayers(settings.layer, graphs.graph.types, widths)
         self.output = nn.Linear(2 * settings.hidden, labels)
+
+    def read(self, graphs: ExampleGraphs, features: FeatureTable) -> None:
+        super().read(graphs, features)
         self._fields = ReceptiveFields(graphs)
 
     def forward(self, examples: np.ndarray) -> tuple[Tensor, float]:

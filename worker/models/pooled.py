@@ -39,6 +39,9 @@ class PooledClassifier(Classifier):
             *(nn.Linear(hidden, hidden), nn.ReLU()),
             nn.Linear(hidden, labels),
         )
+
+    def read(self, graphs: ExampleGraphs, features: FeatureTable) -> None:
+        super().read(graphs, features)
         self._fields = ReceptiveFields(graphs, whole=True)
 
     def forward(self, examples: np.ndarray) -> tuple[Tensor, Tensor]:

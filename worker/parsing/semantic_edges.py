@@ -5,7 +5,7 @@ from typing import Any
 
 from shared.semantics.labeller import WEIGHTS
 from shared.settings import Settings
-from shared.store.arrays import read_artifact
+from shared.store.arrays import Artifact, read_artifact
 from shared.store.artifacts import ArtifactStore
 from worker.graphs.parses import Parses
 from worker.graphs.semantic import SemanticEdges, imported_edges
@@ -14,17 +14,21 @@ from worker.parsing.edge_parser import find_edges, load_parser
 from worker.training.features import FeatureTable
 
 
+def stored_source(source: Mapping[str, Any], store: ArtifactStore) -> Artifact:
+    """A source's weights or imported parses."""
+    return store.read(source["upload"]) if "upload" in source else read_artifact(WEIGHTS)
+
+
 def semantic_edges(
     source: Mapping[str, Any],
+    stored: Artifact | None,
     parses: Parses,
     features: FeatureTable | None,
-    store: ArtifactStore,
     settings: Settings,
 ) -> SemanticEdges:
     """`source` is a `SemanticSource`'s payload. Only a parser needs `features`."""
-    if source["method"] == "allennlp":
+    if source["method"] == "allennlp" or stored is None:
         return label_with_allennlp(parses, settings, source["archive"], source["digest"])
-    stored = store.read(source["upload"]) if "upload" in source else read_artifact(WEIGHTS)
     if features is None:
         return imported_edges(parses, stored.meta)
     graph = find_edges(*load_parser(stored, features.device), features, parses.offsets)

@@ -11,7 +11,7 @@ from worker.graphs.graph import Graph, build_graph
 from worker.graphs.knowledge import with_knowledge
 from worker.graphs.parses import ARRAYS, STRINGS
 from worker.graphs.semantic import SemanticEdges
-from worker.parsing.semantic_edges import semantic_edges
+from worker.parsing.semantic_edges import semantic_edges, stored_source
 from worker.parsing.spacy_parser import SpacyParser
 from worker.stages.context import Job
 from worker.stages.inputs import feature_table, knowledge_of, parses_of, sentences_of
@@ -57,7 +57,9 @@ def edges(job: Job) -> str:
     payload = job.lease.payload
     shards = job.inputs(payload["features"])
     features = feature_table(shards, job.device) if shards else None
-    found = semantic_edges(payload, parses_of(job), features, job.store, job.settings)
+    found = semantic_edges(
+        payload, stored_source(payload, job.store), parses_of(job), features, job.settings
+    )
     log.info("%d edges; %d sentences without a parse", found.graph.edges.shape[1], found.unparsed)
     arrays, meta = found.graph.stored()
     return job.publish(arrays, meta | {"tokens": found.tokens, "unparsed": found.unparsed})

@@ -13,11 +13,11 @@ from torch.nn import functional
 from shared.catalog import MODELS
 from shared.hyperparameters import Hyperparameters
 from worker.graphs.examples import ExampleGraphs
+from worker.models.classifier import Classifier
 from worker.training.features import FeatureTable
 from worker.training.loop import TrainingLoop, rise_and_fall
 
 _WARM_UP_SHARE = 0.1
-_PREDICTION_BATCH = 128
 _LONGEST_SGD_GRADIENT = 5.0
 
 
@@ -32,16 +32,14 @@ class TrainingData:
 
 
 class Trainer(TrainingLoop):
+    model: Classifier
+
     def __init__(
         self, data: TrainingData, settings: Hyperparameters, seed: int, model: str = "gnn"
     ) -> None:
         super().__init__(settings.epochs, seed, data.features.device)
         self._data, self._settings = data, settings
-        self.graphs = data.graphs.switched(
-            reverse_edges=settings.reverse_edges,
-            self_loops=settings.self_loops,
-            edge_labels=settings.edge_labels,
-        )
+        self.graphs = data.graphs.switched(**settings.switches)
         labels = int(data.train_labels.max()) + 1
         make_model = pkgutil.resolve_name(MODELS[model])
         self.model = make_model(self.graphs, data.features, labels, settings).to(self._device)
@@ -74,12 +72,8 @@ class Trainer(TrainingLoop):
         self._optimiser.zero_grad()
         return loss.detach()
 
-    @torch.no_grad()
     def predict(self, examples: np.ndarray) -> np.ndarray:
-        """The probability of each class, for each example."""
-        self.model.eval()
-        logits = [self.model(part)[0] for part in _batches(examples, _PREDICTION_BATCH)]
-        return torch.cat(logits).softmax(1).cpu().numpy()
+        return self.model.predict(examples)
 
     def _train_epoch(self) -> float:
         order = self._random.permutation(len(self._data.train))

@@ -1,0 +1,50 @@
+"""`compare`, `report` and `dashboard`."""
+
+from pathlib import Path
+
+import click
+
+from cli import output
+from cli.options import FILE, format_option
+
+
+@click.command()
+@click.argument("names", metavar="[GRID]...", nargs=-1)
+@click.option("--against", metavar="CELL", help="A cell's name or id.  [default: the best on dev]")
+@format_option("table", "csv", "json", "markdown", "latex")
+def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
+    """Say which cells really differ. Several grids must share their test set.
+
+    The intervals count the noise of both the test sample and the seeds, and hold all together.
+    """
+    from cli.comparison_view import print_comparison
+    from orchestrator import comparison
+    from orchestrator.lookup import find_grid
+
+    database = output.database()
+    grids = [find_grid(database, name) for name in dict.fromkeys(names or [None])]
+    print_comparison(comparison.compare(database, grids, against), grids[0], form)
+
+
+@click.command()
+@click.argument("name", metavar="[GRID]", required=False)
+@click.option("--out", type=FILE, default="report.html", show_default=True)
+def report(name: str | None, out: Path) -> None:
+    """Write one HTML file with the conclusion, charts and the worst errors. It works offline."""
+    from cli.report.page import write_report
+    from orchestrator.lookup import find_grid
+
+    database = output.database()
+    write_report(database, find_grid(database, name), out)
+    output.note(f"Wrote {out}.")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65_535), default=8080, show_default=True)
+def dashboard(port: int) -> None:
+    """Show the searches in optuna-dashboard, read-only and on loopback, until Ctrl-C."""
+    from orchestrator.dashboard import HOST, dashboard_server
+
+    with dashboard_server(output.database(), port) as server:
+        click.echo(f"http://{HOST}:{server.server_port}/")
+        server.serve_forever()

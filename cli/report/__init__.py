@@ -1,0 +1,1 @@
+"""One HTML file that tells a grid's whole story, and works offline."""

@@ -1,0 +1,120 @@
+"""Gathers the report's parts, and fills its template."""
+
+import base64
+import io
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from cli import drawing
+from cli.cell_notes import audit_notes, audits_of, graph_notes
+from cli.comparison_view import conclusion, method
+from cli.report import figures
+from cli.results_view import metric_title
+from orchestrator.comparison import compare
+from orchestrator.lineage import lineage, winning_run
+from orchestrator.lookup import Grid
+from orchestrator.planned import cell_name
+from orchestrator.published import CITATIONS
+from orchestrator.results import read_results
+from shared.errors import InputError
+from shared.store.database import Database
+from worker import analysis
+from worker.graphs.sentence import SentenceGraph
+
+_CELLS_BY_LENGTH, _ERRORS = 4, 8
+
+
+def write_report(database: Database, grid: Grid, out: Path) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["picture"] = _picture
+    with drawing.style():
+        page = environment.get_template("template.html").render(_contents(database, grid))
+    try:
+        out.write_text(page, "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
+
+
+def _contents(database: Database, grid: Grid) -> dict[str, Any]:
+    best = lineage(database, winning_run(database, grid), grid)
+    every = read_results(database, grid)
+    cells = [cell for cell in every if cell["seeds"]]
+    compared, curves = compare(database, [grid], None), analysis.curves(database, grid)
+    leaders = {
+        cell.cell: analysis.Predictions(database, grid, cell.cell_id)
+        for cell in compared.cells[:_CELLS_BY_LENGTH]
+    }
+    winner = next(iter(leaders.values()))
+    errors = winner.worst_errors(best.run.id, _ERRORS)
+    graphs = analysis.graphs_at(best, [row.position for row in errors])
+    importances = analysis.importances(curves)
+    measures = {
+        "words in the sentence": analysis.words_in,
+        "words between the entities": analysis.words_between,
+    }
+    return {
+        "grid": grid,
+        "metric": metric_title(grid),
+        "winner": compared.cells[0].cell,
+        "params": best.run.params,
+        "conclusion": list(conclusion(compared)),
+        "heat_map": figures.heat_map(cells),
+        "cells": [
+            (cell_name(*(c[k] for k in ("model", "graph", "features", "kg", "varied"))), c)
+            for c in cells
+        ],
+        "citation": any(c["published_f1"] for c in cells) and CITATIONS[grid.spec["benchmark"]],
+        "notes": list(graph_notes(every)),
+        "intervals": compared.cells[1:] and figures.intervals(compared.cells),
+        "method": method(compared, grid),
+        "curves": figures.learning_curves([c for c in curves if c.cell_id == best.cell.id]),
+        "importances": importances and figures.shares(importances),
+        "trials": sum(curve.state != "final" for curve in curves),
+        "confusions": figures.confusion_matrix(winner.confusions()),
+        "slices": [
+            figures.scores_by(
+                {name: own.scores_by(measure) for name, own in leaders.items()}, title
+            )
+            for title, measure in measures.items()
+        ],
+        "audit_notes": list(audit_notes(every)),
+        "audits": audits_of(every),
+        "errors": [
+            (row, list(_pieces(row)), graphs and _drawn(graphs[n])) for n, row in enumerate(errors)
+        ],
+        "graphs_are_pruned": graphs is None,
+    }
+
+
+def _drawn(graph: SentenceGraph) -> Figure | None:
+    return drawing.figure_of(graph) if len(graph.words) <= drawing.MOST_WORDS else None
+
+
+def _pieces(row: Any) -> Iterator[tuple[str, str]]:
+    """The text in pieces, each with the role that it plays, if any."""
+    spans = {
+        role: (start := row._mapping[f"{role}_start"], start + len(row._mapping[role]))
+        for role in ("subject", "object")
+    }
+    cuts = sorted({0, len(row.text), *spans["subject"], *spans["object"]})
+    for start, end in pairwise(cuts):
+        yield row.text[start:end], next((r for r, (a, b) in spans.items() if a <= start < b), "")
+
+
+def _picture(figure: Figure) -> str:
+    """As an image, in which a browser runs nothing."""
+    drawn = io.StringIO()
+    figure.savefig(drawn, format="svg", bbox_inches="tight", facecolor="white")
+    # XML has no way to write control characters.
+    svg = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", drawn.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()

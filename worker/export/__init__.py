@@ -1,0 +1,1 @@
+"""Models that run on their own: writing their folders, predicting and explaining."""

@@ -1,0 +1,159 @@
+"""An exported model's knowledge of new pairs: its own facts, more of them, and a user's edits."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from shared.knowledge.compact import facts_in_memory
+from shared.knowledge.delimited import Triple
+from shared.knowledge.lookup import MISSING, Names
+from shared.store.arrays import Artifact
+from worker.export.carried import MOST_EDGES, read_knowledge
+from worker.graphs.knowledge import FALLBACK, Knowledge
+from worker.graphs.ragged import numbered, offsets_of
+from worker.knowledge.facts import Facts
+from worker.knowledge.inference import describe
+from worker.knowledge.links import link
+from worker.knowledge.paths import shortest_path
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Edits:
+    source: Artifact | None = None
+    added: Sequence[Triple] = ()
+    removed: Sequence[Triple] = ()
+
+
+@dataclass(frozen=True)
+class Known:
+    """The knowledge of some examples, with a vector and a name for each of its nodes."""
+
+    knowledge: Knowledge
+    vectors: np.ndarray
+    names: list[str]
+
+
+@dataclass
+class _Graph:
+    stored: Artifact
+    pairs: list[Pair]
+    removed: Sequence[Triple]
+    names: Names = field(init=False)
+    facts: Facts = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.names = Names(self.stored)
+        pairs = self.names.numbers(name for pair in self.pairs for name in pair).reshape(-1, 2)
+        self.facts = Facts(self.stored, pairs)
+        for head, property, tail in self.removed:
+            ends = self.names.number(head), self.names.number(tail)
+            if MISSING not in ends and property in self.facts.properties:
+                self.facts = self.facts.without(*ends, self.facts.properties.index(property))
+
+    def near(
+        self, pair: Pair, entities: Sequence[str], hops: int, weights: dict[str, float]
+    ) -> set[Triple]:
+        """The facts of `entities`, and of the pair's best path, but none that joins the pair."""
+        ends = [self.names.number(name) for name in pair]
+        facts = self.facts if MISSING in ends else self.facts.without(*ends)
+        found = [
+            facts.around(n, MOST_EDGES) for n in map(self.names.number, entities) if n != MISSING
+        ]
+        if hops and MISSING not in ends:
+            path = shortest_path(facts, ends[0], ends[1], hops)
+            found += [facts.between(a, np.array([b])) for a, b in pairwise(path)]
+        triples = np.hstack([np.empty((3, 0), dtype=np.int64), *found])
+        nodes = np.unique(triples[::2])
+        name_of = {node: self.names.text(node) for node in nodes.tolist()}
+        for name, weight in zip(name_of.values(), facts.weight(nodes).tolist(), strict=True):
+            weights.setdefault(name, weight)
+        return {(name_of[h], facts.properties[p], name_of[t]) for h, p, t in triples.T.tolist()}
+
+
+class ModelKnowledge:
+    """Each pair is looked up alone, so that a prediction does not depend on the other rows."""
+
+    def __init__(self, folder: Path, hops: int, edits: Edits) -> None:
+        carried, trained = read_knowledge(folder)
+        self._vectors, self._map = trained.arrays["vectors"], trained.arrays["map"]
+        self._row_of = {name: row for row, name in enumerate(trained.meta["entities"])}
+        self._property_of = {name: n for n, name in enumerate(trained.meta["properties"])}
+        self._hops = hops
+        stored = [carried, edits.source, facts_in_memory(edits.added) if edits.added else None]
+        self._graphs = [_Graph(g, trained.meta["pairs"], edits.removed) for g in stored if g]
+        self.coverage: Counter[str] = Counter()
+
+    def lacks(self, fact: Triple) -> bool:
+        head, property, tail = fact
+        everything = [_Graph(graph.stored, [], ()) for graph in self._graphs]
+        return not any(
+            property in (g.facts.properties[p] for p in g.facts.properties_from(*ends[:, None])[0])
+            for g in everything
+            if MISSING not in (ends := g.names.numbers([head, tail]))
+        )
+
+    def of(self, pairs: Sequence[Pair]) -> Known:
+        looked_up = {pair: self._look_up(pair) for pair in dict.fromkeys(pairs)}
+        names, vectors, edges = [], [np.zeros(self._vectors.shape[1], dtype=np.float32)], []
+        rows = []
+        for example, pair in enumerate(pairs):
+            own, path = looked_up[pair]
+            edges += [(example, *edge) for edge in path]
+            self.coverage.update(examples=1, paths=bool(path))
+            for place, (name, vector) in enumerate(own):
+                names.append(name)
+                rows.append(FALLBACK if vector is None else len(vectors))
+                vectors += [] if vector is None else [vector]
+                kind = (
+                    "missing"
+                    if vector is None
+                    else "trained"
+                    if name in self._row_of
+                    else "inferred"
+                )
+                self.coverage[kind] += place < 2
+        properties, kinds = numbered(property for *_, property in edges)
+        ends = np.array([edge[:3] for edge in edges], dtype=np.int64).reshape(-1, 3)
+        offsets = offsets_of([len(looked_up[pair][0]) for pair in pairs])
+        knowledge = Knowledge(
+            offsets, np.array(rows), np.vstack([ends.T, kinds]), tuple(properties)
+        )
+        return Known(knowledge, np.stack(vectors), names)
+
+    def _look_up(
+        self, pair: Pair
+    ) -> tuple[list[tuple[str, np.ndarray | None]], list[tuple[int, int, str]]]:
+        """The pair's nodes with their vectors, and its path's facts between those nodes."""
+        inner: list[str] = []
+        path: list[tuple[int, int, str]] = []
+        if self._hops:  # a path may cross from one graph to another, so search them as one
+            weights: dict[str, float] = {}
+            near = set().union(*(g.near(pair, pair, self._hops, weights) for g in self._graphs))
+            graph = facts_in_memory(near, weights)
+            names = Names(graph)
+            if MISSING not in (ends := names.numbers(pair)[None]):
+                found = link(Facts(graph, ends), ends, self._hops)
+                inner = [names.text(found.entities[row - 1]) for row in found.knowledge.rows[2:]]
+                properties = found.knowledge.properties
+                path = [(a, b, properties[p]) for _, a, b, p in found.knowledge.edges.T.tolist()]
+        return [(name, self._vector(name, pair)) for name in (*pair, *inner)], path
+
+    def _vector(self, name: str, pair: Pair) -> np.ndarray | None:
+        if name in self._row_of:
+            return self._vectors[self._row_of[name]]
+        own = set().union(*(graph.near(pair, [name], 0, {}) for graph in self._graphs))
+        itself, unknown = -2, -1
+
+        def number(entity: str) -> int:
+            return itself if entity == name else self._row_of.get(entity, unknown)
+
+        facts = [(number(h), self._property_of.get(p, unknown), number(t)) for h, p, t in own]
+        arguments = np.arange(len(self._vectors)), self._vectors, len(self._property_of)
+        described = describe(itself, np.array(facts, dtype=np.int64).reshape(-1, 3).T, *arguments)
+        return None if described is None or not len(self._map) else described @ self._map
