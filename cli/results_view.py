@@ -43,8 +43,7 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
         settings = ", ".join(
             f"{key}={_word(value)}" for key, value in sorted(best["params"].items())
         )
-        name = cell_name(*(best[key] for key in ("model", "graph", "features", "kg", "varied")))
-        click.echo(printable(f"Best on dev: {name}"))
+        click.echo(printable(f"Best on dev: {cell_name(best)}"))
         click.echo(click.wrap_text(settings, 96, "  ", "  "))
 
 

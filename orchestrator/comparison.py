@@ -60,7 +60,7 @@ def compare(database: Database, grids: Sequence[Grid], against: str | None) -> C
         for grid, row in rows:
             finals = final_runs(connection, row.id)
             if finals and (key := tuple(final.id for final in finals)) not in by_runs:
-                name = cell_name(row.model, row.graph, row.features, row.kg, row.varied)
+                name = cell_name(row._mapping)
                 resampled = [resampler.scores(_predicted(connection, n, test)) for n in key]
                 scored = Scored(np.array([f.test_score for f in finals]), np.mean(resampled, 0))
                 name = f"{grid.name}: {name}" if len(grids) > 1 else name

@@ -1,5 +1,6 @@
 """Work that has been planned, and is not yet stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -59,13 +60,14 @@ class PlannedCell:
 
     @property
     def name(self) -> str:
-        return cell_name(self.model, self.graph, self.features, self.kg, self.varied)
+        return cell_name(vars(self))
 
 
-def cell_name(model: str, graph: str, features: str, kg: str, varied: Params) -> str:
-    settings = [f"{key}={str(value).lower()}" for key, value in sorted(varied.items())]
-    parts = [model if model != "gnn" else "", graph, features, kg if kg != "none" else ""]
-    return " ".join(filter(None, parts + settings))
+def cell_name(cell: Mapping[Any, Any]) -> str:
+    """Without the usual model and the usual knowledge graph."""
+    settings = [f"{key}={str(value).lower()}" for key, value in sorted(cell["varied"].items())]
+    usual = {"model": "gnn", "graph": "", "features": "", "kg": "none"}
+    return " ".join([cell[axis] for axis, value in usual.items() if cell[axis] != value] + settings)
 
 
 @dataclass(frozen=True)

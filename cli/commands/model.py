@@ -31,9 +31,7 @@ def export(name: str | None, run_id: int | None, out: Path) -> None:
     grid = find_grid(database, name)
     found = lineage(database, run_id or winning_run(database, grid), grid)
     export_model(found, out)
-    cell = cell_name(
-        found.cell.model, found.cell.graph, found.cell.features, found.cell.kg, found.cell.varied
-    )
+    cell = cell_name(found.cell._mapping)
     output.note(f"Wrote run {found.run.id} ({cell}; {found.run.test_score:.3f} on test) to {out}.")
 
 

@@ -21,7 +21,7 @@ _VERDICTS = {"worse": COLOURS[1], "better": COLOURS[2]}
 
 def heat_map(cells: Sequence[Mapping[str, Any]]) -> Figure:
     def row_of(cell: Mapping[str, Any]) -> str:
-        return cell_name(cell["model"], cell["graph"], "", cell["kg"], cell["varied"])
+        return cell_name({**cell, "features": ""})
 
     rows = list(dict.fromkeys(map(row_of, cells)))
     columns = list(dict.fromkeys(cell["features"] for cell in cells))

@@ -69,10 +69,7 @@ def _contents(database: Database, grid: Grid) -> dict[str, Any]:
         "params": best.run.params,
         "conclusion": list(conclusion(compared)),
         "heat_map": figures.heat_map(cells),
-        "cells": [
-            (cell_name(*(c[k] for k in ("model", "graph", "features", "kg", "varied"))), c)
-            for c in cells
-        ],
+        "cells": [(cell_name(c), c) for c in cells],
         "citation": any(c["published_f1"] for c in cells) and CITATIONS[grid.spec["benchmark"]],
         "notes": list(graph_notes(every)),
         "intervals": compared.cells[1:] and figures.intervals(compared.cells),

@@ -108,6 +108,8 @@ def _strings(record: Mapping[str, object]) -> dict[str, str]:
     row = {}
     for name, value in record.items():
         if isinstance(value, list | dict):
+            if name in ("subject", "object"):  # details of entities that the text may mark
+                continue
             raise InputError(f"{name} must be a string, not a list or an object.")
         if value is not None:
             row[name] = value if isinstance(value, str) else json.dumps(value)

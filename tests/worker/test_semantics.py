@@ -105,6 +105,11 @@ def test_imported_parses_join_unions_and_a_missing_one_is_counted(
     assert ("psd", "met", "ARG2", "Cy") in edges_of(
         "<e1>Bo</e1> met <e2>Cy</e2>.", "--graph", "psd"
     )
+    run("export", "--out", model := tmp_path / "model")
+    parsed.write_text(sdp("Gus", "met", "Ida"))
+    new = ["predict", model, "<e1>Gus</e1> met <e2>Ida</e2>.", "--explain"]
+    assert "have no psd parse" in run(*new).stderr
+    assert "met --psd:ARG2--> Ida" in run(*new, "--parses", parsed).stdout
     with pytest.raises(InputError, match="imported parses are for other sentences"):
         planned(sqlite, graphs="psd")
     run("parses", "remove", "psd")

@@ -11,30 +11,32 @@ from worker.knowledge.facts import Facts
 from worker.knowledge.inference import describe, fit
 
 MOST_EDGES = 500  # of one entity. A hub keeps these, and those to other entities with vectors.
+_MOST_TO_LEARN_FROM = 20_000
 
 
 def write_knowledge(folder: Path, graph: Artifact, links: Artifact, vectors: np.ndarray) -> None:
     """The facts of the entities that have vectors, without those that training had hidden."""
     names, pairs, entities = Names(graph), links.arrays["pairs"], links.arrays["entities"]
     facts, found = Facts(graph, pairs), [np.empty((3, 0), dtype=np.int64)]
-    descriptions = []
     for entity in entities.tolist():
-        own = facts.around(entity, MOST_EDGES)
+        found.append(own := facts.around(entity, MOST_EDGES))
         if own.shape[1] == MOST_EDGES:
             found.append(facts.between(entity, entities[facts.are_joined(entity, entities)]))
-        found.append(own)
-        descriptions.append(describe(entity, own, entities, vectors, len(facts.properties)))
-    kept = np.unique(np.hstack(found), axis=1).T.tolist()
-    triples = ((names.text(h), facts.properties[p], names.text(t)) for h, p, t in kept)
+    kept = np.unique(np.hstack(found), axis=1)
+    triples = ((names.text(h), facts.properties[p], names.text(t)) for h, p, t in kept.T)
     write_facts(triples, folder / "facts.safetensors")
 
-    # Both graphs number their entities in the order of their names.
-    carried = np.unique([end for head, _, tail in kept for end in (head, tail)]).astype(np.int64)
+    sample = slice(None, None, len(entities) // _MOST_TO_LEARN_FROM + 1)
+    descriptions = [
+        describe(entity, facts.around(entity, MOST_EDGES), entities, vectors, len(facts.properties))
+        for entity in entities[sample].tolist()
+    ]
+    carried = np.unique(kept[::2])  # both graphs number their entities in the order of their names
     known = np.unique(pairs[(pairs != MISSING).all(1)], axis=0).tolist()
     arrays = {
         "vectors": vectors,
         "weights": facts.weight(carried),
-        "map": fit(descriptions, vectors),
+        "map": fit(descriptions, vectors[sample]),
     }
     meta = {
         "entities": [names.text(entity) for entity in entities.tolist()],

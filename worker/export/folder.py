@@ -19,10 +19,13 @@ from worker.export.carried import write_knowledge
 
 FORMAT = 1
 MANIFEST = "model.json"
+_FIRST_TRAINING = 2  # the first version of that stage which saves all that a folder needs
 
 
 def export_model(found: Lineage, out: Path) -> None:
     """The folder appears whole or not at all."""
+    if found.recipe.version < _FIRST_TRAINING:
+        raise InputError(f"Run {found.run.id} predates `export`. Submit its grid again.")
     weights, out = weights_of(found), out.absolute()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or an empty folder.")
@@ -33,6 +36,8 @@ def export_model(found: Lineage, out: Path) -> None:
             manifest = _Writer(found, folder).write(weights)
             (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
             (folder / "README.md").write_text(model_card(found, manifest), "utf-8")
+            for written in folder.glob("knowledge/*"):  # safetensors makes them private
+                shutil.copymode(folder / MANIFEST, written)
             folder.replace(out)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error

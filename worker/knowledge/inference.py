@@ -17,8 +17,8 @@ def describe(
     """`facts` are its own, and `known` the sorted entities of `vectors`. `None` if none is near."""
     head, property, tail = facts
     neighbours = np.unique(np.where(head == entity, tail, head))
-    near = np.searchsorted(known, neighbours[np.isin(neighbours, known, assume_unique=True)])
-    if not len(near):
+    places = np.searchsorted(known, neighbours)
+    if not len(near := places[places < np.searchsorted(known, neighbours, side="right")]):
         return None
     has = np.zeros(2 * properties + 1, dtype=np.float32)
     has[-1] = 1

@@ -126,6 +126,8 @@ def test_the_stored_graph_has_each_fact_once_in_both_directions(tmp_path, monkey
     assert counts == {"statements": 901, "facts": len(distinct), "entities": 64, "properties": 3}
     for name, array in stored(numbers, 64).arrays.items():
         assert graph.arrays[name].tolist() == array.tolist()
+    for name, array in compact.facts_in_memory(triples).arrays.items():
+        assert graph.arrays[name].tolist() == array.tolist()
     assert Names(graph).numbers([*names, "", "Q", "😁"]).tolist() == [*range(64), *[MISSING] * 3]
     assert [path.name for path in tmp_path.iterdir()] == ["graph"]
 

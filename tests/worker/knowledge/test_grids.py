@@ -14,7 +14,7 @@ from shared.downloads import wordnet
 from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.errors import InputError
 from tests.support.grids import rows
-from tests.support.processes import recli
+from tests.support.processes import recli, run
 from tests.support.stages import planned, results_of
 from worker.knowledge import facts
 from worker.knowledge.wordnet import open_wordnet, synset_names
@@ -155,3 +155,6 @@ def test_wordnet_needs_no_ids_and_hides_direct_edges_too(sqlite, tmp_path):
     (cell,) = results_of(sqlite, dataset=str(tmp_path / "set.csv"), kg="wordnet-nodes", set=QUICK)
     assert cell["seeds"] == 1 and cell["kg_audit"]["direct_edges_removed"] == 2
     assert cell["kg_audit"]["coverage_by_label"]["1"]["subject"] == 0.5
+    run("export", "--out", tmp_path / "model")
+    notes = run("predict", tmp_path / "model", "The <e1>wildcat</e1> bit a <e2>zxq</e2>.").stderr
+    assert "1 with one from their neighbours, 1 with the zero vector" in notes
