@@ -64,7 +64,7 @@ GLOVE = "the 1 2\nParis 3 4\nparis 5 6\n. . . 7 8\n. 9 9\n"
     [
         ("glove.txt", GLOVE.encode()),
         ("windows.txt", GLOVE.replace("\n", " \r\n").encode("utf-8-sig")),
-        ("word2vec.gz", gzip.compress(f"5 2\n{GLOVE}".encode())),
+        ("word2vec.gz", gzip.compress(f"5 2\n{GLOVE}".encode(), mtime=0)),
     ],
 )
 def test_words_are_found_as_written_then_in_lower_case_and_else_are_zeros(tmp_path, name, content):
@@ -77,7 +77,7 @@ def test_words_are_found_as_written_then_in_lower_case_and_else_are_zeros(tmp_pa
     ("name", "content", "message"),
     [
         ("short.txt", b"a 1 2\nthe 1\n", "line 2"),
-        ("cut.gz", gzip.compress(GLOVE.encode())[:-12], "cannot read"),
+        ("cut.gz", gzip.compress(GLOVE.encode(), mtime=0)[:-12], "cannot read"),
         ("other.txt", b"der 1 2\n", "no vector for any word"),
     ],
 )
