@@ -10,7 +10,7 @@ from shared.datasets.dataset import load_dataset
 from shared.downloads import allennlp, conda
 from shared.downloads.encoders import BERT, Encoder, fetch_encoder, has_encoder, resolve_encoder
 from shared.downloads.files import GLOVE, RemoteFile
-from shared.downloads.parsers import Parser, fetch_parser, has_parser
+from shared.downloads.parsers import ENGLISH, Parser, fetch_parser, has_parser
 from shared.downloads.wordnet import WORDNET, installed_wordnet
 from shared.settings import Settings
 from shared.store.artifacts import ArtifactStore
@@ -78,11 +78,16 @@ def downloads_for(jobs: Iterable[PlannedJob], settings: Settings) -> list[Downlo
 
 
 def fetch_ahead(
-    datasets: Iterable[str], features: list[str], extras: list[Download], settings: Settings
+    datasets: Iterable[str],
+    features: list[str],
+    settings: Settings,
+    parser: Parser = ENGLISH,
+    extras: Iterable[Download] = (),
 ) -> list[str]:
     """Download all that grids on these datasets and features need, and return its names."""
     names = [load_dataset(source, 0, settings).name for source in datasets]
-    downloads = extras + ([] if settings.broker_url else [redis_download(settings)])
+    downloads = [spacy_download(parser, settings), *extras]
+    downloads += [] if settings.broker_url else [redis_download(settings)]
     for name in features:
         if name.lower() != "glove":
             downloads.append(encoder_download(resolve_encoder(name, settings), settings))

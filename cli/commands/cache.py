@@ -28,7 +28,6 @@ def fetch(
     from orchestrator.prerequisites import (
         allennlp_downloads,
         fetch_ahead,
-        spacy_download,
         wordnet_download,
     )
     from shared.downloads.parsers import resolve_parser
@@ -36,9 +35,8 @@ def fetch(
     settings = Settings.from_environment()
     names = [name.strip() for name in features.split(",") if name.strip()]
     extras = allennlp_downloads(srl_archive, settings) if srl == "allennlp" or srl_archive else []
-    extras.append(spacy_download(resolve_parser(parser), settings))
     extras += [wordnet_download(settings)] if wordnet else []
-    fetched = fetch_ahead(datasets, names, extras, settings)
+    fetched = fetch_ahead(datasets, names, settings, resolve_parser(parser), extras)
     output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")
 
 
