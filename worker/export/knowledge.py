@@ -156,4 +156,7 @@ class ModelKnowledge:
         facts = [(number(h), self._property_of.get(p, unknown), number(t)) for h, p, t in own]
         arguments = np.arange(len(self._vectors)), self._vectors, len(self._property_of)
         described = describe(itself, np.array(facts, dtype=np.int64).reshape(-1, 3).T, *arguments)
-        return None if described is None or not len(self._map) else described @ self._map
+        if described is None:
+            return None
+        # Where no trained entity has a trained neighbour, there was no map to learn.
+        return described @ self._map if len(self._map) else described[: self._vectors.shape[1]]

@@ -21,7 +21,7 @@ from worker.knowledge.wordnet import open_wordnet, synset_names
 from worker.parsing.spacy_parser import SpacyParser
 
 no_wordnet = pytest.mark.skipif(not wordnet.installed_wordnet(), reason="needs wordnet-base")
-QUICK = {"kg_walks": 20, "kg_depth": 2, "hidden": 32, "epochs": 12, "dropout": 0}
+QUICK = {"kg_depth": 2, "hidden": 32, "epochs": 12, "dropout": 0}
 
 
 @pytest.fixture
@@ -156,5 +156,5 @@ def test_wordnet_needs_no_ids_and_hides_direct_edges_too(sqlite, tmp_path):
     assert cell["seeds"] == 1 and cell["kg_audit"]["direct_edges_removed"] == 2
     assert cell["kg_audit"]["coverage_by_label"]["1"]["subject"] == 0.5
     run("export", "--out", tmp_path / "model")
-    notes = run("predict", tmp_path / "model", "The <e1>wildcat</e1> bit a <e2>zxq</e2>.").stderr
+    notes = run("predict", tmp_path / "model", "The <e1>puppy</e1> saw a <e2>zxq</e2>.").stderr
     assert "1 with one from their neighbours, 1 with the zero vector" in notes
