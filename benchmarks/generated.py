@@ -1,11 +1,16 @@
-"""Random knowledge graphs with Wikidata's shape: a few facts an entity, and some huge hubs."""
+"""Random sentences, and random knowledge graphs with Wikidata's shape."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from worker.graphs.graph import Graph
+from worker.graphs.parses import ROOT, Parses
+from worker.graphs.ragged import expand, offsets_of, select
+
 _AT_ONCE = 500_000
+_RELATIONS, _ROLES = 45, 30
 _FACTS_PER_ENTITY, _PROPERTIES = 8, 1500
 _LINES = {
     ".tsv": "Q{}\tP{}\tQ{}\n",
@@ -13,6 +18,28 @@ _LINES = {
         "http://www.wikidata.org/"
     ),
 }
+
+
+def random_parses(lengths: np.ndarray, random: np.random.Generator) -> Parses:
+    """Each token hangs below an earlier one. The entities are the first and the last but one."""
+    offsets = offsets_of(lengths)
+    place, sentence = expand(np.zeros_like(lengths), lengths)
+    heads = np.where(place, offsets[sentence] + random.integers(place.clip(min=1)), ROOT)
+    spans = np.stack([offsets[:-1], offsets[:-1] + 1, offsets[1:] - 2, offsets[1:] - 1], 1)
+    words = [f"w{n}" for n in random.zipf(1.2, len(place))]
+    tags = [f"t{n}" for n in (_RELATIONS ** random.random(len(place))).astype(int)]
+    types = [""] * 2 * len(lengths)
+    return Parses(words, tags, words, tags, tags, types, offsets, heads, spans.reshape(-1, 2, 2))
+
+
+def random_roles(parses: Parses, random: np.random.Generator) -> Graph:
+    """Two predicates in each sentence, each with a role for about half of its tokens."""
+    sentences = np.arange(len(parses.spans)).repeat(2)
+    tokens, predicate = select(parses.offsets, sentences)
+    heads = random.integers(parses.offsets[sentences], parses.offsets[sentences + 1])[predicate]
+    kinds = (_ROLES ** random.random(len(tokens))).astype(int)
+    edges = np.stack([heads, tokens, kinds])[:, random.random(len(tokens)) < 0.5]
+    return Graph(edges.astype(np.int32), tuple(f"r{kind}" for kind in range(_ROLES)))
 
 
 def random_facts(count: int) -> Iterator[np.ndarray]:

@@ -4,31 +4,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from benchmarks.generated import random_parses
 from shared.settings import Settings
 from worker.app import STAGES, WorkerOptions, serve
-from worker.graphs.parses import ROOT
-from worker.graphs.ragged import expand, offsets_of
 
 if TYPE_CHECKING:
     from worker.stages.context import Job
 
-_WIDTH, _RELATIONS = 768, 45
+_WIDTH = 768
 
 
 def parse(job: "Job") -> str:
     from worker.stages.inputs import sentences_of  # here, so that the supervisor loads no torch
 
-    texts = [sentence.text.split() for sentence in sentences_of(job)]
-    random, lengths = np.random.default_rng(job.lease.job_id), np.array(list(map(len, texts)))
-    offsets = offsets_of(lengths)
-    place, sentence = expand(np.zeros_like(lengths), lengths)
-    heads = np.where(place, offsets[sentence] + random.integers(place.clip(min=1)), ROOT)
-    spans = np.stack([offsets[:-1], offsets[:-1] + 1, offsets[1:] - 2, offsets[1:] - 1], 1)
-    words = [f"w{n}" for n in random.zipf(1.2, len(place))]
-    tags = [f"t{n}" for n in (_RELATIONS ** random.random(len(place))).astype(int)]
-    strings = {"words": words, "lemmas": words, "relations": tags, "pos": tags, "ner": tags}
-    arrays = {"offsets": offsets, "heads": heads, "spans": spans.reshape(-1, 2, 2)}
-    return job.publish(arrays, strings | {"types": [""] * 2 * len(texts)})
+    lengths = np.array([len(sentence.text.split()) for sentence in sentences_of(job)])
+    return job.publish(*random_parses(lengths, np.random.default_rng(job.lease.job_id)).stored())
 
 
 def encode(job: "Job") -> str:

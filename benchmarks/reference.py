@@ -11,7 +11,7 @@ from worker.graphs.graph import SELF_LOOP, Graph
 
 
 def listed_edges(graphs: ExampleGraphs, examples: np.ndarray) -> tuple[Tensor, Tensor]:
-    """The nodes of a batch, and all of their edges as rows of source, target and type."""
+    """The nodes of a batch, and all of their edges as rows of source, target and type, by type."""
     graph, edges = graphs.graph, []
     nodes: list[int] = []
     for example in examples:
@@ -25,7 +25,8 @@ def listed_edges(graphs: ExampleGraphs, examples: np.ndarray) -> tuple[Tensor, T
         shift = len(nodes) - start
         edges.append(own + np.array([[shift], [shift], [0]]))
         nodes += range(start, end)
-    return torch.tensor(nodes), torch.from_numpy(np.hstack(edges)).long()
+    every = torch.from_numpy(np.hstack(edges)).long()
+    return torch.tensor(nodes), every[:, every[2].argsort(stable=True)]
 
 
 class ReferenceClassifier(nn.Module):
@@ -38,7 +39,9 @@ class ReferenceClassifier(nn.Module):
         loops, types = SELF_LOOP in graph.types, max(len(graph.types), 1)
         make = {
             "gcn": lambda width: GCNConv(width, hidden, add_self_loops=loops),
-            "rgcn": lambda width: RGCNConv(width, hidden, max(types - loops, 1), root_weight=loops),
+            "rgcn": lambda width: RGCNConv(
+                width, hidden, max(types - loops, 1), root_weight=loops, is_sorted=True
+            ),
             "rgat": lambda width: RGATConv(width, hidden, types),
             "sgc": lambda width: SGConv(width, hidden, K=2, add_self_loops=loops),
         }[layer]

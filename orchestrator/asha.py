@@ -5,6 +5,8 @@ import math
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from orchestrator.defaults import UNPRUNED_TRIALS
+
 REDUCTION = 3
 
 
@@ -12,8 +14,8 @@ class Asha(optuna.pruners.BasePruner):
     """At a ninth and a third of the epochs, only the best third of the trials go on.
 
     Optuna's own pruner keeps rung state on the trial, which a resumed trial cannot replay.
-    A trial is ranked against the ones before it, and loses ties. So the first trial, which has
-    the default settings, always finishes.
+    A trial is ranked against the ones before it, and loses ties. The first two always finish:
+    early epochs do not tell which of these two strong settings ends ahead.
     """
 
     def __init__(self, epochs: int) -> None:
@@ -23,7 +25,7 @@ class Asha(optuna.pruners.BasePruner):
 
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
         rung = trial.last_step
-        if rung is None or rung not in self.rungs:
+        if rung is None or rung not in self.rungs or trial.user_attrs["index"] < UNPRUNED_TRIALS:
             return False
         rivals = [
             _best_until(other, rung)

@@ -16,6 +16,7 @@ GRAPHS = [  # the paper's 17
 ]
 FEATURES = ["bert", "glove"]
 TRIALS = 8
+UNPRUNED_TRIALS = 2  # the first of `starting_points`
 
 DEMO = {"graphs": ["none", "syn", "sem"], "features": ["bert"], "trials": 4}
 DEMO_KG = ["none", "wikidata-path"]
@@ -131,12 +132,12 @@ def search_space(model: str, settings: Params) -> dict[str, Dimension]:
 
 
 def starting_points(model: str, settings: Params) -> list[Params]:
-    """A study's first trials: the defaults, a more cautious variant, and the model's variants."""
-    variants: list[Params] = [{"layer": "gcn"}, {"layer": "rgat"}]
-    if model == "pooled-gcn":
-        variants = [{"bilstm": True}, {"layer": "sgc"}]
+    """A study's first trials: the defaults, their strongest rival, and other variants."""
     cautious: Params = {"lr": float(settings["lr"]) / 2, "dropout": 0.4}
-    return [settings, *(settings | changed for changed in [cautious, *variants])]
+    variants: list[Params] = [{"edge_labels": False}, cautious, {"layer": "gcn"}, {"layer": "rgat"}]
+    if model == "pooled-gcn":
+        variants = [{"bilstm": True}, cautious, {"layer": "sgc"}]
+    return [settings, *(settings | changed for changed in variants)]
 
 
 def _for_features(choices: tuple[Params, Params], features: str) -> Params:

@@ -83,11 +83,11 @@ def _insert(connection: sa.Connection, plan: Work, key: str) -> int:
             "grid_id": grid_id,
             "job_id": stored[planned.key].id,
             "cell_id": cell_of.get(planned.key),
-            "rank": planned.rank * len(stored) + position,
+            "rank": position,
             "state": stored[planned.key].state,
             "queue": planned.queue,
         }
-        for position, planned in enumerate(plan.jobs)
+        for position, planned in enumerate(sorted(plan.jobs, key=lambda job: job.turn))
     ]
     _insert_all(connection, grid_job, links)
     states.start_tally(connection, grid_id)

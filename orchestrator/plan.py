@@ -29,6 +29,9 @@ from shared.versions import STAGE_VERSIONS
 
 MAX_JOBS = 200_000
 
+# What each part of a graph adds to the time of an epoch. A dependency tree adds 0.6.
+_DENSITY = {"none": 0, "random": 0.05, "chain": 0.05, "fully": 0.5, "highsyn": 1.1}
+
 
 @dataclass(frozen=True)
 class Plan(Work):
@@ -153,14 +156,13 @@ def _training_jobs(
 ) -> list[PlannedJob]:
     recipe = cell.recipe
     trials = int(min(spec.trials or 0, recipe.space_size)) if recipe.space else 0
-    is_dense = "fully" in cell.graph or "highsyn" in cell.graph
-    per_example = (1e-4 if cell.features == "glove" else 5e-4) * (2.2 if is_dense else 1)
+    density = 0.4 + sum(_DENSITY.get(part, 0.6) for part in cell.graph.split("+"))
+    per_example = (1.2e-4 if cell.features == "glove" else 5e-4) * density
     per_example = 3e-5 if cell.model in BASELINES else per_example
     cost = 1 + per_example * dataset.sizes["train"] * int(recipe.fixed["epochs"])
 
     def job(kind: str, title: str, rank: int, needs: list[str], **payload: int) -> PlannedJob:
-        # Any trial but the first can be pruned.
-        prunable = kind == "trial" and rank > 0
+        prunable = kind == "trial" and rank >= defaults.UNPRUNED_TRIALS
         return PlannedJob(
             key=content_key(kind, recipe.key, payload),
             kind=kind,

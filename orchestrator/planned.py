@@ -24,6 +24,11 @@ class PlannedJob:
     queue: str = "parse"
     rank: int = 0  # within a queue, lower ranks go first
 
+    @property
+    def turn(self) -> tuple[int, float]:
+        """Long trainings go first, so that the grid ends on short ones and its slots together."""
+        return self.rank, -self.cost if self.queue == "train" else 0
+
 
 class Jobs(dict[str, PlannedJob]):
     """By key, so that a job which several cells need is planned once."""

@@ -13,7 +13,7 @@ STAGE_VERSIONS = {
     "edges": 1,
     "graph": 2,
     "parser": 1,
-    "train": 2,
+    "train": 3,
     "wordnet": 1,
     "link": 1,
     "embed": 1,

@@ -37,7 +37,10 @@ def run(
             torch.cuda.set_device(device)
         database = Database(settings, keep_connections=False)
         job = Job(lease, database, torch.device(device))
-        return Outcome(artifact=pkgutil.resolve_name(stage)(job))
+        artifact = pkgutil.resolve_name(stage)(job)
+        if job.computing_seconds:
+            log.info("Computing took %.2f s", sum(job.computing_seconds))
+        return Outcome(artifact=artifact)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, RecliError))
         return outcome_of(error)

@@ -55,13 +55,15 @@ def test_rungs_lie_at_a_ninth_and_a_third():
     assert [Asha(epochs).rungs for epochs in (2, 10, 27)] == [set(), {2, 4}, {3, 9}]
 
 
-def test_weak_trials_and_ties_are_pruned_and_the_best_complete_one_wins(database):
+def test_weak_trials_and_ties_after_the_first_two_are_pruned_and_the_best_complete_one_wins(
+    database,
+):
     submit(database, trials=5, epochs=9)
     prepare(database)
     for score in (0.5, 0.4, 0.5, 0.7, 0.1):
         train(database, lease := claim(database), score)
-    assert states(database) == ["COMPLETE", "PRUNED", "PRUNED", "COMPLETE", "PRUNED"]
-    assert column(database, "SELECT epochs FROM runs ORDER BY run_id") == [9, 2, 2, 9, 2]
+    assert states(database) == ["COMPLETE", "COMPLETE", "PRUNED", "COMPLETE", "PRUNED"]
+    assert column(database, "SELECT epochs FROM runs ORDER BY run_id") == [9, 9, 2, 9, 2]
     recipe, found = recipe_of(database, lease), trials(database)
     assert best_params(database, recipe, 5) == recipe.fixed | found[3].params
     assert best_params(database, recipe, 3) == recipe.fixed | recipe.starts[0]

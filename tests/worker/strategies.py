@@ -1,9 +1,7 @@
 import numpy as np
-import torch
 from hypothesis import strategies as st
 
 from shared.catalog import GRAPHS
-from shared.hyperparameters import Hyperparameters
 from worker.graphs.parses import ROOT, Parses
 
 
@@ -40,21 +38,3 @@ prunings = st.sampled_from([None, None, 0, 1])
 switches = st.fixed_dictionaries(
     {name: st.booleans() for name in ("reverse_edges", "self_loops", "edge_labels")}
 )
-
-
-def hyperparameters(**changed):
-    usual = {"layer": "rgcn", "hidden": 16, "lr": 0.03, "batch_size": 16, "dropout": 0.1}
-    usual |= {"optimiser": "adamw", "schedule": "linear", "weight_decay": 0.01, "epochs": 8}
-    usual |= {"label_smoothing": 0, "reverse_edges": True, "self_loops": True}
-    return Hyperparameters(**usual | changed)
-
-
-class Vectors:
-    """Features in double precision, so that two computations can be compared closely."""
-
-    def __init__(self, count, width=5, device="cpu"):
-        self.width, self.device = width, torch.device(device)
-        self.table = torch.randn(count, width, dtype=torch.float64, device=device)
-
-    def gather(self, rows):
-        return self.table[rows]

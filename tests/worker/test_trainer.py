@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from shared.catalog import LAYERS
+from tests.support.models import hyperparameters
 from tests.worker.models.test_parity import devices
-from tests.worker.strategies import hyperparameters, sentence
+from tests.worker.strategies import sentence
 from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import build_graph
 from worker.graphs.parses import ROOT, Parses

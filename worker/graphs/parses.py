@@ -38,6 +38,10 @@ class Parses:
             spans=np.concatenate([part.spans + shift for part, shift in shifted]),
         )
 
+    def stored(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+        """An artifact's arrays and JSON."""
+        return {n: getattr(self, n) for n in ARRAYS}, {n: getattr(self, n) for n in STRINGS}
+
     def sentences(self, masked: bool = False) -> list[list[str]]:
         """Masking hides the mentions from an encoder, which would leak them into their context."""
         words = list(self.words)

@@ -1,13 +1,28 @@
-"""Dropout that takes four decisions from each 64-bit draw; torch's draws one at a time on a CPU."""
+"""Dropout. On a CPU, drawing a mask would cost as much as a layer, so masks are cut from a tape."""
+
+from functools import lru_cache
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from worker.training import devices
+
+_SHORTEST_TAPE = 1 << 20
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    if not rate:
-        return values
-    draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64, device=values.device)
-    noise = draws.random_(-(2**63), None).view(torch.int16)[: values.numel()].view(values.shape)
-    kept = noise >= int(rate * 2**16) - 2**15
-    return values * kept.view(torch.uint8).to(values.dtype).div_(1 - rate)
+    """A mask's values are independent draws, and it starts at any of over 500,000 places."""
+    if not rate or values.device.type in devices.BATCHED_DEVICES:
+        return functional.dropout(values, rate)
+    size = values.numel()
+    tape = _tape(rate, max(2 << size.bit_length(), _SHORTEST_TAPE))
+    start = int(torch.randint(len(tape) - size, ()))
+    return values * tape[start : start + size].view(values.shape)
+
+
+@lru_cache(8)
+def _tape(rate: float, length: int) -> Tensor:
+    """The same in every run, so that a resumed one need only restore torch's random state."""
+    draws = torch.rand(length, generator=torch.Generator().manual_seed(length))
+    return draws.ge_(rate).div_(1 - rate)

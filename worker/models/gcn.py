@@ -33,13 +33,13 @@ class GCN(nn.Module):
     def _propagate(self, nodes: Tensor, block: Block) -> Tensor:
         degree = block.degree.astype(np.float64)
         share = np.divide(1, degree, out=np.zeros_like(degree), where=degree > 0)
+        outgoing = None
         if not self._averages:
-            share = np.sqrt(share)
-            nodes = nodes * on_device_of(nodes, share)[:, None]
-        terms = terms_of(block, nodes)
+            share = outgoing = np.sqrt(share)
+        terms = terms_of(block, nodes, outgoing)
         order = np.argsort(terms.target, kind="stable")
         starts = np.searchsorted(terms.target[order], np.arange(len(block.outputs)))
-        weights = on_device_of(nodes, (terms.sign * share[block.outputs][terms.target])[order])
+        weights = on_device_of(nodes, (terms.weight * share[block.outputs][terms.target])[order])
         return sum_rows(terms.table, terms.source[order], starts, weights)
 
 

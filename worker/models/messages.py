@@ -8,12 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from worker.graphs.receptive_field import Block
+from worker.training.devices import upload
 
 
 def on_device_of(reference: Tensor, array: np.ndarray) -> Tensor:
     """`array` as a tensor that can index `reference`, or be multiplied with it."""
     dtype = reference.dtype if array.dtype.kind == "f" else torch.int64
-    return torch.from_numpy(array).to(reference.device, dtype)
+    return upload(array, reference.device, dtype)
 
 
 def rows_of(table: Tensor, rows: np.ndarray) -> Tensor:
@@ -28,17 +29,22 @@ class Terms:
     source: np.ndarray
     target: np.ndarray
     type: np.ndarray
-    sign: np.ndarray
+    weight: np.ndarray
     edges: np.ndarray  # how many edges the term adds or takes away
 
 
-def terms_of(block: Block, nodes: Tensor) -> Terms:
-    """A term for each edge. A clique needs two a node: the clique's sum, minus itself."""
-    ones = np.ones(len(block.source))
+def terms_of(block: Block, nodes: Tensor, scales: np.ndarray | None = None) -> Terms:
+    """A term for each edge. A clique needs two a node: the clique's sum, minus itself.
+
+    `scales` weigh what each input node sends.
+    """
+    scales = np.ones(len(nodes)) if scales is None else scales
+    ones, weights = np.ones(len(block.source)), scales[block.source]
     if block.clique_type is None:
-        return Terms(nodes, block.source, block.target, block.type, ones, ones)
+        return Terms(nodes, block.source, block.target, block.type, weights, ones)
     lengths = np.bincount(block.clique)
-    sums = sum_rows(nodes, np.arange(len(nodes)), np.cumsum(lengths) - lengths)
+    starts = np.cumsum(lengths) - lengths
+    sums = sum_rows(nodes, np.arange(len(nodes)), starts, on_device_of(nodes, scales))
     clique = block.clique[block.outputs]
     every, minus = np.arange(len(clique)), np.full(len(clique), -1.0)
     return Terms(
@@ -46,14 +52,12 @@ def terms_of(block: Block, nodes: Tensor) -> Terms:
         np.concatenate([block.source, len(nodes) + clique, block.outputs]),
         np.concatenate([block.target, every, every]),
         np.concatenate([block.type, np.full(2 * len(every), block.clique_type)]),
-        np.concatenate([ones, -minus, minus]),
+        np.concatenate([weights, -minus, -scales[block.outputs]]),
         np.concatenate([ones, lengths[clique], minus]),
     )
 
 
-def sum_rows(
-    table: Tensor, rows: np.ndarray, starts: np.ndarray, weights: Tensor | None = None
-) -> Tensor:
+def sum_rows(table: Tensor, rows: np.ndarray, starts: np.ndarray, weights: Tensor) -> Tensor:
     """One weighted sum of `table[rows]` for each run of `rows` that begins at one of `starts`."""
     return functional.embedding_bag(
         on_device_of(table, rows),

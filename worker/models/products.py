@@ -1,45 +1,73 @@
 """Matrix products, through oneDNN where that is faster.
 
 torch's default, MKL, leaves the wide vector units of AMD's CPUs unused. oneDNN compiles a kernel
-for each shape, so it gets only whole blocks of rows, and the few rows left over go to torch.
+for each shape, so it gets only round numbers of rows, and any rows left over go to torch.
 """
 
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
 
-_BLOCK = 32
-_FEWEST_VALUES = 64 * 256  # below this, the call costs more than it saves
+_LARGEST_STEP = 64  # between round numbers
+_FEWEST_PRODUCTS = 1_150_000  # below this, the call costs more than it saves
+_READING_ROWS = 4  # reading a matrix from memory costs as much as multiplying this many rows
 
 
 def onednn_linear(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`values @ weight.T + bias` in float32, with no gradient."""
-    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(values, weight, bias, "none", [], "")
 
 
-def multiply_into(out: Tensor, rows: Tensor, matrix: Tensor) -> None:
-    if blocked := _rows_for_onednn(rows):
-        out[:blocked] = onednn_linear(rows[:blocked], matrix.T)
-        rows, out = rows[blocked:], out[blocked:]
-    torch.mm(rows, matrix, out=out)
+def rounded_up(counts: np.ndarray, matrix: Tensor) -> np.ndarray:
+    """Numbers of rows that leave none over."""
+    size = _size_for_onednn(matrix)
+    return np.array([count + -count % (_step(count, size) or 1) for count in counts.tolist()])
 
 
-def matrix_gradient(rows: Tensor, grads: Tensor) -> Tensor:
-    """`rows.T @ grads`."""
-    if not (blocked := _rows_for_onednn(rows)):
-        return rows.T @ grads
-    gradient = onednn_linear(rows[:blocked].T, grads[:blocked].T)
-    return gradient.addmm_(rows[blocked:].T, grads[blocked:])
+def _size_for_onednn(matrix: Tensor) -> int:
+    return matrix.numel() if HAS_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32 else 0
 
 
-def _rows_for_onednn(rows: Tensor) -> int:
-    count, width = rows.shape
-    is_large = count >= 2 * _BLOCK and count * width >= _FEWEST_VALUES
-    can_run = HAS_ONEDNN and rows.is_cpu and rows.dtype == torch.float32
-    return count - count % _BLOCK if is_large and can_run else 0
+@cache
+def _step(count: int, matrix_size: int) -> int:
+    """Round numbers have three significant bits. It is 0 if oneDNN is not to be used."""
+    if not count or (count + _READING_ROWS) * matrix_size < _FEWEST_PRODUCTS:
+        return 0
+    return min(1 << max(count.bit_length() - 3, 0), _LARGEST_STEP)
+
+
+def _multiply(rows: Tensor, matrix: Tensor, step: int) -> Tensor:
+    if not step:
+        return rows.mm(matrix)
+    if not (over := rows.shape[0] % step):
+        return onednn_linear(rows, matrix.t())
+    return torch.cat([onednn_linear(rows[:-over], matrix.t()), rows[-over:].mm(matrix)])
+
+
+def _matrix_gradient(rows: Tensor, grads: Tensor, step: int) -> Tensor:
+    if not step:
+        return rows.t().mm(grads)
+    if not (over := rows.shape[0] % step):
+        return onednn_linear(_transposed(rows), grads.t())
+    gradient = onednn_linear(_transposed(rows[:-over]), grads[:-over].t())
+    return gradient.addmm_(rows[-over:].t(), grads[-over:])
+
+
+def _transposed(rows: Tensor) -> Tensor:
+    """oneDNN needs a copy. Shuffling one pixel's channels is torch's only vectorised transpose."""
+    if (count := rows.shape[0]) < _LARGEST_STEP // 2:
+        return rows.t()
+    pixel = rows.reshape(1, 1, 1, -1).permute(0, 3, 1, 2)
+    return torch.channel_shuffle(pixel, count).view(-1, count)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class Linear(nn.Linear):
@@ -58,19 +86,15 @@ class _SegmentProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, sizes: list[int], *matrices: Tensor) -> Tensor:
         ctx.save_for_backward(rows, *matrices)
-        ctx.sizes = sizes
-        result = rows.new_empty(len(rows), matrices[0].shape[1])
-        for part, matrix, out in zip(rows.split(sizes), matrices, result.split(sizes), strict=True):
-            multiply_into(out, part, matrix)
-        return result
+        matrix_size = _size_for_onednn(matrices[0])
+        ctx.sizes, ctx.steps = sizes, [_step(count, matrix_size) for count in sizes]
+        return _joined(list(map(_multiply, rows.split(sizes), matrices, ctx.steps)))
 
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
         rows, *matrices = ctx.saved_tensors
-        grads = grad_outputs[0].split(ctx.sizes)
+        grads = grad_outputs[0].contiguous().split(ctx.sizes)
         row_grads = None
         if ctx.needs_input_grad[0]:
-            row_grads = torch.empty_like(rows)
-            for grad, matrix, out in zip(grads, matrices, row_grads.split(ctx.sizes), strict=True):
-                multiply_into(out, grad, matrix.T)
-        return row_grads, None, *map(matrix_gradient, rows.split(ctx.sizes), grads)
+            row_grads = _joined(list(map(_multiply, grads, map(Tensor.t, matrices), ctx.steps)))
+        return row_grads, None, *map(_matrix_gradient, rows.split(ctx.sizes), grads, ctx.steps)

@@ -7,11 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from worker.graphs.graph import SELF_LOOP
-from worker.models.messages import on_device_of, sum_rows
-from worker.models.products import segment_product
+from worker.graphs.ragged import expand, offsets_of
+from worker.models.messages import on_device_of, rows_of, sum_rows
+from worker.models.products import rounded_up, segment_product
+from worker.training import devices
 
 # Rare edge types get few updates, so what they start with stays in the model as noise.
 _NEIGHBOUR_GAIN = 0.1
+_TILE_ROWS = 64
 
 
 class Groups:
@@ -20,12 +23,71 @@ class Groups:
     def __init__(self, kind: np.ndarray, target: np.ndarray, outputs: int) -> None:
         keys = kind * outputs + target
         self.order = np.argsort(keys, kind="stable")
-        unique, self.starts, self.sizes = np.unique(
-            keys[self.order], return_index=True, return_counts=True
-        )
+        keys = keys[self.order]
+        self.starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self.sizes = np.diff(self.starts, append=len(keys))
         self.outputs = outputs
-        self.target = unique % outputs
-        self.types, self.groups_per_type = np.unique(unique // outputs, return_counts=True)
+        kinds, self.target = np.divmod(keys[self.starts], outputs)
+        counts = np.bincount(kinds)
+        self.types = np.flatnonzero(counts)
+        self.groups_per_type = counts[self.types]
+
+    def padded(self, rows_per_type: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`starts` and `target`, with empty groups after each type's own. Those sum to zero."""
+        places = expand(offsets_of(rows_per_type)[:-1], self.groups_per_type)[0]
+        sizes, target = np.zeros((2, rows_per_type.sum()), dtype=np.int64)
+        sizes[places], target[places] = self.sizes, self.target
+        return offsets_of(sizes)[:-1], target
+
+
+class Relations:
+    """The matrices of the types in a batch. This is a CPU's way: a product for each type."""
+
+    def __init__(self, groups: Groups, matrices: list[Tensor]) -> None:
+        self._groups, self._matrices = groups, matrices
+
+    def sum(self, table: Tensor, source: np.ndarray, weights: Tensor) -> Tensor:
+        """For each output node, the sum over its edges of `weight * table[source] @ matrix`.
+
+        `source` and `weights` are in the groups' order.
+        """
+        sizes = self._rows_per_type()
+        starts, target = self._groups.padded(sizes)
+        products = self._multiply(sum_rows(table, source, starts, weights), sizes)
+        result = table.new_zeros(self._groups.outputs, products.shape[1])
+        return result.index_add_(0, on_device_of(table, target), products)
+
+    def times(self, vectors: Tensor) -> Tensor:
+        """Each matrix times `vectors`, transposed and one below another."""
+        return torch.cat([vectors.t().mm(matrix.t()) for matrix in self._matrices])
+
+    def _rows_per_type(self) -> np.ndarray:
+        return rounded_up(self._groups.groups_per_type, self._matrices[0])
+
+    def _multiply(self, rows: Tensor, sizes: np.ndarray) -> Tensor:
+        return segment_product(rows, sizes.tolist(), *self._matrices)
+
+
+class TiledRelations(Relations):
+    """A GPU's way: each type's rows fill whole tiles, and one batched product does them all."""
+
+    def __init__(self, groups: Groups, matrices: list[Tensor], precision: torch.dtype) -> None:
+        super().__init__(groups, matrices)
+        self._stacked, self._precision = torch.stack(matrices), precision
+
+    def times(self, vectors: Tensor) -> Tensor:
+        return (self._stacked @ vectors).mT.flatten(0, 1)
+
+    def _rows_per_type(self) -> np.ndarray:
+        counts = self._groups.groups_per_type
+        return counts + -counts % _TILE_ROWS
+
+    def _multiply(self, rows: Tensor, sizes: np.ndarray) -> Tensor:
+        # Cast after they are copied out, so that the tiles' gradients are summed in float32.
+        matrices = rows_of(self._stacked, np.repeat(np.arange(len(sizes)), sizes // _TILE_ROWS))
+        tiles = rows.view(len(matrices), _TILE_ROWS, -1)
+        products = torch.bmm(tiles.to(self._precision), matrices.to(self._precision))
+        return products.flatten(0, 1).to(rows.dtype)
 
 
 class RelationWeights(nn.Module):
@@ -33,23 +95,16 @@ class RelationWeights(nn.Module):
 
     def __init__(self, types: Sequence[str], inputs: int, outputs: int) -> None:
         super().__init__()
-        self.width = outputs
         gains = [1 if name == SELF_LOOP else _NEIGHBOUR_GAIN for name in types]
         self.matrices = nn.ParameterList(
             nn.init.xavier_uniform_(torch.empty(inputs, outputs), gain) for gain in gains
         )
 
-    def of(self, groups: Groups) -> list[Tensor]:
-        return [self.matrices[kind] for kind in groups.types.tolist()]
-
-    def forward(self, table: Tensor, source: np.ndarray, weights: Tensor, groups: Groups) -> Tensor:
-        """For each output node, the sum over its edges of `weight * table[source] @ matrix`.
-
-        `source` and `weights` are in the groups' order.
-        """
-        result = table.new_zeros(groups.outputs, self.width)
-        if not len(source):
-            return result
-        sums = sum_rows(table, source, groups.starts, weights)
-        products = segment_product(sums, groups.groups_per_type.tolist(), *self.of(groups))
-        return result.index_add_(0, on_device_of(table, groups.target), products)
+    def forward(self, groups: Groups) -> Relations:
+        """There must be a group."""
+        every = list(self.matrices.parameters(recurse=False))
+        matrices: list[Tensor] = [every[kind] for kind in groups.types.tolist()]
+        if (first := matrices[0]).device.type not in devices.BATCHED_DEVICES:
+            return Relations(groups, matrices)
+        precision = devices.training_precision(first) if self.training else first.dtype
+        return TiledRelations(groups, matrices, precision)

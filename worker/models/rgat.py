@@ -24,23 +24,24 @@ class RGAT(nn.Module):
 
     def forward(self, nodes: Tensor, block: Block) -> Tensor:
         source, target, kind = _listed_edges(block)
-        groups = Groups(kind, target, len(block.outputs))
         if not len(source):
             return self.bias.expand(len(block.outputs), -1)
+        groups = Groups(kind, target, len(block.outputs))
+        relations = self.relations(groups)
         source, target, kind = source[groups.order], target[groups.order], kind[groups.order]
 
         # (x @ W) @ q equals x @ (W @ q), so an edge's score needs no vector of its own.
-        probes = torch.cat([matrix @ self.query_and_key for matrix in self.relations.of(groups)], 1)
-        node_scores = (nodes @ probes).flatten()
+        probes = relations.times(self.query_and_key)
+        node_scores = (nodes @ probes.t()).flatten()
         query = 2 * np.searchsorted(groups.types, kind)
-        width = probes.shape[1]
+        width = len(probes)
         scores = functional.leaky_relu(
             rows_of(node_scores, block.outputs[target] * width + query)
             + rows_of(node_scores, source * width + query + 1),
             0.2,
         )
         attention = _softmax(scores, on_device_of(nodes, target), len(block.outputs))
-        return self.relations(nodes, source, attention, groups) + self.bias
+        return relations.sum(nodes, source, attention) + self.bias
 
 
 def _listed_edges(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,5 +60,5 @@ def _listed_edges(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _softmax(scores: Tensor, target: Tensor, targets: int) -> Tensor:
     zeros = scores.new_zeros(targets)
     largest = zeros.scatter_reduce(0, target, scores.detach(), "amax", include_self=False)
-    exponentials = (scores - largest[target]).exp()
+    exponentials = (scores - largest.index_select(0, target)).exp()
     return exponentials / zeros.index_add(0, target, exponentials).index_select(0, target)

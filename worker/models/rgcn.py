@@ -21,8 +21,11 @@ class RGCN(nn.Module):
 
     def forward(self, nodes: Tensor, block: Block) -> Tensor:
         terms = terms_of(block, nodes)
+        if not len(terms.source):
+            return self.bias.expand(len(block.outputs), -1)
         groups = Groups(terms.type, terms.target, len(block.outputs))
         neighbours = np.add.reduceat(terms.edges[groups.order], groups.starts)
-        shares = terms.sign[groups.order] / np.repeat(np.maximum(neighbours, 1), groups.sizes)
+        shares = terms.weight[groups.order] / np.repeat(np.maximum(neighbours, 1), groups.sizes)
         weights = on_device_of(nodes, shares)
-        return self.relations(terms.table, terms.source[groups.order], weights, groups) + self.bias
+        sums = self.relations(groups).sum(terms.table, terms.source[groups.order], weights)
+        return sums + self.bias

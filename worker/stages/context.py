@@ -1,10 +1,11 @@
 """What a stage is given: its job, and the means to read inputs and publish an output."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -19,6 +20,7 @@ from shared.store.database import Database
 from shared.store.tables import job
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
+T = TypeVar("T")
 
 
 class InputLost(RecliError):
@@ -37,6 +39,15 @@ class Job:
     lease: Lease
     database: Database
     device: torch.device
+    computing_seconds: list[float] = field(default_factory=list)
+
+    def compute(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls it, and counts the time apart from that of loading, saving and the database."""
+        started = time.perf_counter()
+        try:
+            return function(*arguments)
+        finally:
+            self.computing_seconds.append(time.perf_counter() - started)
 
     @property
     def settings(self) -> Settings:

@@ -9,7 +9,6 @@ from worker.features.glove import look_up
 from worker.graphs.examples import ExampleGraphs, count_oddities
 from worker.graphs.graph import Graph, build_graph
 from worker.graphs.knowledge import with_knowledge
-from worker.graphs.parses import ARRAYS, STRINGS
 from worker.graphs.semantic import SemanticEdges
 from worker.parsing.semantic_edges import semantic_edges, stored_source
 from worker.parsing.spacy_parser import SpacyParser
@@ -22,10 +21,9 @@ log = logging.getLogger("recli")
 def parse(job: Job) -> str:
     sentences = sentences_of(job)
     folder = fetch_parser(Parser(**job.lease.payload["parser"]), job.settings)
-    parses = SpacyParser(folder).parse(sentences)
+    parses = job.compute(SpacyParser(folder).parse, sentences)
     log.info("%d sentences, %d tokens", len(sentences), len(parses.words))
-    arrays, strings = ({name: getattr(parses, name) for name in part} for part in (ARRAYS, STRINGS))
-    return job.publish(arrays, strings)
+    return job.publish(*parses.stored())
 
 
 def encode(job: Job) -> str:
@@ -36,12 +34,12 @@ def encode(job: Job) -> str:
             if "parses" in payload
             else job.upload().meta["sentences"][payload["start"] : payload["stop"]]  # a graph bank
         )
-        encoded = load_encoder(payload, job.settings, job.device).encode(sentences)
+        encoded = job.compute(load_encoder(payload, job.settings, job.device).encode, sentences)
     else:
         path = (
             job.store.get(payload["upload"]) if "upload" in payload else GLOVE.fetch(job.settings)
         )
-        encoded = look_up(parses_of(job).words, path)
+        encoded = job.compute(look_up, parses_of(job).words, path)
         log.info(
             "%.1f%% of tokens have a vector; the rest get zeros", 100 * (encoded.rows > 0).mean()
         )
@@ -57,9 +55,8 @@ def edges(job: Job) -> str:
     payload = job.lease.payload
     shards = job.inputs(payload["features"])
     features = feature_table(shards, job.device) if shards else None
-    found = semantic_edges(
-        payload, stored_source(payload, job.store), parses_of(job), features, job.settings
-    )
+    stored = stored_source(payload, job.store)
+    found = job.compute(semantic_edges, payload, stored, parses_of(job), features, job.settings)
     log.info("%d edges; %d sentences without a parse", found.graph.edges.shape[1], found.unparsed)
     arrays, meta = found.graph.stored()
     return job.publish(arrays, meta | {"tokens": found.tokens, "unparsed": found.unparsed})
@@ -68,8 +65,9 @@ def edges(job: Job) -> str:
 def graph(job: Job) -> str:
     payload, parses = job.lease.payload, parses_of(job)
     semantic = {name: _joined_edges(job, keys) for name, keys in payload["semantic"].items()}
-    whole = build_graph(payload["graph"], parses, {n: e.graph for n, e in semantic.items()})
-    built = ExampleGraphs.of(parses, whole, payload["prune"])
+    parts = {name: found.graph for name, found in semantic.items()}
+    whole = job.compute(build_graph, payload["graph"], parses, parts)
+    built = job.compute(ExampleGraphs.of, parses, whole, payload["prune"])
     kept_tokens = int(built.kept.sum())
     if nodes := payload["knowledge"]:
         knowledge = knowledge_of(job.inputs([nodes["links"]])[0])

@@ -100,7 +100,8 @@ class _Training:
     def fit(self, goes_on: Callable[[int, float], bool]) -> bool:
         """Whether it trained to the last epoch."""
         self._writer.rewind(self._trainer.epochs_done)
-        for epoch in self._trainer.epochs():
+        epochs = self._trainer.epochs()
+        while epoch := self._job.compute(next, epochs, None):
             number, loss, score, seconds = epoch
             log.info("Epoch %d: loss %.4f, dev %s %.4f", number, loss, self._metric, score)
             self._writer.add_epoch(number, train_loss=loss, dev_score=score, train_seconds=seconds)
@@ -113,7 +114,7 @@ class _Training:
 
     def result(self, split: str) -> SplitResult:
         self._trainer.return_to_best()
-        probabilities = self._trainer.predict(self.evaluation.positions(split))
+        probabilities = self._job.compute(self._trainer.predict, self.evaluation.positions(split))
         return self.evaluation.result(split, probabilities)
 
     def save_weights(self) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from worker.graphs.ragged import offsets_of, owner_of
+from worker.training.devices import upload
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class FeatureTable:
     def __init__(self, shards: Sequence[TokenVectors], device: torch.device) -> None:
         self.width = shards[0].vectors.shape[1]
         self.device = device
-        self._shards = [np.asarray(shard.vectors) for shard in shards]
+        self._shards = [np.asarray(shard.vectors, np.float32) for shard in shards]
         self._starts = offsets_of([len(vectors) for vectors in self._shards])
         self._rows = np.concatenate(
             [shard.rows + start for shard, start in zip(shards, self._starts, strict=False)]
@@ -32,13 +34,14 @@ class FeatureTable:
     def gather(self, tokens: np.ndarray) -> Tensor:
         rows = self._rows[tokens]
         if self._resident is not None:
-            return self._resident[torch.from_numpy(rows).to(self.device)]
+            return self._resident.index_select(0, upload(rows, self.device))
         shard_of = owner_of(self._starts, rows)
         result = np.empty((len(rows), self.width), dtype=np.float32)
-        for shard in np.unique(shard_of):
-            here = np.flatnonzero(shard_of == shard)
-            result[here] = self._shards[shard][rows[here] - self._starts[shard]]
-        return torch.from_numpy(result).to(self.device)
+        rows -= self._starts[shard_of]
+        # An example's tokens share a shard. Unless `take` may clip, it copies through a buffer.
+        for start, end in pairwise(np.flatnonzero(np.diff(shard_of, prepend=-1, append=-1))):
+            self._shards[shard_of[start]].take(rows[start:end], 0, result[start:end], "clip")
+        return upload(result, self.device)
 
     def _fits_on_gpu(self) -> bool:
         """Other slots share the device, so one run takes at most a quarter of what is free."""

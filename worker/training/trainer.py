@@ -14,6 +14,7 @@ from shared.catalog import MODELS
 from shared.hyperparameters import Hyperparameters
 from worker.graphs.examples import ExampleGraphs
 from worker.models.classifier import Classifier
+from worker.training.devices import upload
 from worker.training.features import FeatureTable
 from worker.training.loop import TrainingLoop, rise_and_fall
 
@@ -61,7 +62,7 @@ class Trainer(TrainingLoop):
             group["lr"] = settings.lr * (share if settings.schedule == "linear" else 1)
         self._step += 1
         logits, penalty = self.model(self._data.train[positions])
-        labels = torch.from_numpy(self._data.train_labels[positions]).to(logits.device)
+        labels = upload(self._data.train_labels[positions], self._device)
         loss = functional.cross_entropy(
             logits, labels, self._class_weights, label_smoothing=settings.label_smoothing
         )
@@ -87,4 +88,5 @@ class Trainer(TrainingLoop):
 
 
 def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    """Each is sorted, so that its features are read in the order in which they are stored."""
+    return [np.sort(items[start : start + size]) for start in range(0, len(items), size)]

@@ -9,7 +9,8 @@ from torch import nn
 
 from benchmarks.reference import listed_edges
 from shared.catalog import LAYERS
-from tests.worker.models.test_parity import devices, graphs, make_model
+from tests.support.models import make_model
+from tests.worker.models.test_parity import devices, graphs
 from tests.worker.strategies import sentence, switches
 from worker.graphs.examples import MASK, ExampleGraphs
 from worker.graphs.graph import build_graph

@@ -1,16 +1,25 @@
+import numpy as np
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.models.products import matrix_gradient, multiply_into
+from worker.models.products import rounded_up, segment_product
+
+sizes = st.lists(st.sampled_from([1, 3, 9, 31, 32, 33, 65, 96, 250, 700]), min_size=1, max_size=3)
 
 
 @settings(max_examples=40)
-@given(st.sampled_from([1, 63, 64, 65, 96, 250]), st.sampled_from([5, 256, 768]), st.integers(1, 9))
-def test_products_equal_torchs_on_both_sides_of_the_thresholds(count, width, outputs):
+@given(sizes, st.sampled_from([(5, 3), (100, 120), (768, 240)]), st.booleans())
+def test_products_and_gradients_equal_torchs_on_both_sides_of_the_thresholds(counts, shape, padded):
     torch.manual_seed(0)
-    rows, grads = torch.randn(count + 3, width)[3:], torch.randn(count, outputs)
-    matrix, out = torch.randn(width, outputs), torch.empty(count, outputs)
-    multiply_into(out, rows, matrix)
-    torch.testing.assert_close(out, rows @ matrix, atol=1e-3, rtol=1e-4)
-    torch.testing.assert_close(matrix_gradient(rows, grads), rows.T @ grads, atol=1e-3, rtol=1e-4)
+    matrices = [torch.randn(shape, requires_grad=True) for _ in counts]
+    counts = rounded_up(np.array(counts), matrices[0]).tolist() if padded else counts
+    rows = torch.randn(sum(counts) + 3, shape[0], requires_grad=True)[3:]
+    ours = segment_product(rows, counts, *matrices)
+    plain = torch.cat(list(map(torch.mm, rows.split(counts), matrices)))
+    direction = torch.randn_like(plain)
+    torch.testing.assert_close(
+        *((out, torch.autograd.grad(out, [rows, *matrices], direction)) for out in (ours, plain)),
+        atol=1e-3,
+        rtol=1e-4,
+    )

@@ -1,0 +1,90 @@
+"""Times a training step of every layer on SemEval's graphs, beside PyTorch Geometric's.
+
+    ./in-venv --dev python -m benchmarks.training_step
+    python -m benchmarks.training_step --bare    # needs only torch, NumPy and PyG
+
+All sides get the same batches, dropout, fused AdamW, threads and allocator settings, and take turns
+at each case. Ours also assembles its batch inside the timed step; PyG's are ready beforehand.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.training_step.workload import FEATURES, GRAPHS, Case, write_generated
+from shared.catalog import LAYERS
+from worker.job_environment import JOB_ENVIRONMENT
+
+Measure = Callable[[Case], dict[str, Any]]
+
+
+@contextmanager
+def timer(python: Path, side: str, folder: Path, threads: int) -> Iterator[Measure]:
+    command = [str(python), "-m", "benchmarks.training_step.timer", side, str(folder), str(threads)]
+    environment = os.environ | JOB_ENVIRONMENT | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, **pipes) as process:
+        assert process.stdin and process.stdout
+        cases, answers = process.stdin, process.stdout
+        print(f"{side}: {answers.readline()}", end="")
+
+        def measure(case: Case) -> dict[str, Any]:
+            print(json.dumps(case), file=cases, flush=True)
+            return json.loads(answers.readline())
+
+        yield measure
+
+
+def peer_cell(peer: dict[str, Any], ours: dict[str, Any]) -> str:
+    if "ms" not in peer:
+        return f"not run: needs over {peer['gigabytes']:.0f} GB"
+    return f"{peer['ms']:,.1f} ({peer['ms'] / ours['ms']:.1f}x)"
+
+
+def print_line(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--bare", action="store_true", help="generated graphs, and no pyg-lib")
+    parser.add_argument("--threads", type=int, default=1)
+    axes = {"layers": list(LAYERS), "features": list(FEATURES), "graphs": list(GRAPHS)}
+    for name, choices in axes.items():
+        parser.add_argument(f"--{name}", nargs="+", choices=choices, default=choices)
+    options = parser.parse_args()
+
+    pythons = {"recli": Path(sys.executable), "PyG": Path(sys.executable)}
+    with ExitStack() as stack:
+        if options.bare:
+            folder = write_generated(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        else:
+            from benchmarks.training_step import installed
+
+            folder, pythons["pyg-lib"] = installed.semeval_graphs(), installed.pyg_lib_python()
+        own, *peers = (
+            stack.enter_context(timer(python, side, folder, options.threads))
+            for side, python in pythons.items()
+        )
+        header = ["layer", "features", "graph", "products alone", *pythons, "recli's MB"]
+        print("\nMilliseconds for a step:\n")
+        print_line(*header)
+        print_line(*["---"] * len(header))
+        chosen = itertools.product(options.layers, options.features, options.graphs)
+        for case in itertools.starmap(Case, chosen):
+            ours = own(case)
+            others = [peer_cell(peer(case), ours) for peer in peers]
+            times = [f"{ours[name]:.1f}" for name in ("limit", "ms")]
+            print_line(*case, *times, *others, f"{ours['megabytes']:,.0f}")
+
+
+if __name__ == "__main__":
+    main()
