@@ -25,11 +25,11 @@ def test_the_search_goes_on_without_trials_that_diverge_or_do_not_fit(monkeypatc
     monkeypatch.setattr(Trainer, "__init__", too_large)
     monkeypatch.setattr(Trainer, "step", diverging)
     database = open_database(Settings.from_environment())
-    planned = plan(trials=4, seeds=1, epochs=2)
+    planned = plan(trials=5, seeds=1, epochs=2)
     submit(database, planned, planned.jobs)
     work_off(database)
     update_studies(database)
     states = column(database, "SELECT state FROM trials ORDER BY number")
-    assert states == ["COMPLETE", "COMPLETE", "PRUNED", "FAIL"]
+    assert states == ["COMPLETE", "COMPLETE", "COMPLETE", "PRUNED", "FAIL"]
     assert rows(database, "SELECT state, max(attempts) FROM jobs GROUP BY 1") == [("done", 3)]
     assert column(database, "SELECT seeds FROM results") == [1]
