@@ -10,9 +10,7 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -20,6 +18,7 @@ import numpy as np
 import psutil
 
 from benchmarks.generated import write_random_facts
+from benchmarks.isolation import private_memory, temporary_home
 from cli.formats import print_rows
 from orchestrator.embedded.services import start_redis
 from orchestrator.grids import save_grid
@@ -46,16 +45,6 @@ def write_dataset(path: Path, size: int) -> Path:
             row["subject_id"], row["object_id"] = (f"Q{n}" for n in random.integers(1, ENTITIES, 2))
             print(json.dumps(row), file=file)
     return path
-
-
-def private_memory(worker: psutil.Process) -> float:
-    """In MB, over all of its processes. Mapped files are the kernel's to drop, and do not count."""
-    total = 0
-    for process in (worker, *worker.children(recursive=True)):
-        with suppress(OSError):
-            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
-            total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon"))
-    return total * 1024 / 1e6
 
 
 def run(folder: Path, size: int) -> None:
@@ -89,12 +78,8 @@ def run(folder: Path, size: int) -> None:
 @click.command()
 @click.option("--sentences", default=228_000)
 def main(sentences: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name in [name for name in os.environ if name.startswith("RECLI_")]:
-            if name != "RECLI_CACHE":
-                del os.environ[name]
-        os.environ["RECLI_HOME"] = folder
-        run(Path(folder), sentences)
+    with temporary_home() as folder:
+        run(folder, sentences)
 
 
 if __name__ == "__main__":

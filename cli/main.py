@@ -10,6 +10,7 @@ import click
 from cli.commands import (
     answer,
     cache,
+    completion,
     data,
     doctor,
     graph,
@@ -54,7 +55,7 @@ for _command in (
     *(grids.status, grids.logs, grids.cancel, grids.retry),
     *(answer.compare, answer.report, answer.dashboard, model.export, model.predict),
     *(graph.graph, parses.parses, parses.train_parser, knowledge.kg, data.data),
-    *(query.results, query.sql, query.score, query.db),
+    *(query.results, query.sql, query.score, query.db, completion.completion),
 ):
     recli.add_command(_command)
 

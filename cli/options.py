@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cli import completers
+from cli.completers import name_or_file, one_of
 from shared.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,8 +15,20 @@ if TYPE_CHECKING:
 
 FILE = click.Path(path_type=Path)
 
+complete_dataset = name_or_file(completers.datasets)
+complete_graphs = one_of(completers.graphs, ",+")
+complete_grid = one_of(completers.grids)
+complete_knowledge = name_or_file(completers.knowledge_graphs)
+
+grid_argument = click.argument(
+    "name", metavar="[GRID]", required=False, shell_complete=complete_grid
+)
 dataset_option = click.option(
-    "--dataset", required=True, metavar="NAME|PATH", help="As for submit-grid."
+    "--dataset",
+    required=True,
+    metavar="NAME|PATH",
+    shell_complete=complete_dataset,
+    help="As for submit-grid.",
 )
 
 

@@ -69,7 +69,7 @@ def _refuse_idle_settings(spec: GridSpec, dataset: Dataset) -> None:
         for model, kg in itertools.product(models, spec.kg or [])
         for key in defaults.default_settings(model, None, "bert", dataset, {}, kg)
     }
-    for key in sorted({*spec.set, *spec.vary, *spec.search} - used):
+    if key := min({*spec.set, *spec.vary, *spec.search} - used, default=""):
         flag, values = ("--kg", spec.kg or []) if key.startswith("kg_") else ("--models", models)
         raise InputError(
             f"{key} is not a setting of {flag} {','.join(values)}. Leave it out, or change {flag}."

@@ -10,14 +10,20 @@ from shared.store.tables import grid
 
 Grid = sa.Row[Any]
 
+_LATEST_FIRST = sa.select(grid).order_by(grid.c.submitted_at.desc())
+
+
+def grid_names(database: Database) -> list[str]:
+    with database.read() as connection:
+        return list(connection.scalars(_LATEST_FIRST.with_only_columns(grid.c.name)))
+
 
 def find_grid(database: Database, name: str | None) -> Grid:
     """The grid of that name, or else the one submitted last."""
-    latest_first = sa.select(grid).order_by(grid.c.submitted_at.desc())
+    query = _LATEST_FIRST if name is None else _LATEST_FIRST.where(grid.c.name == name)
     with database.read() as connection:
-        query = latest_first if name is None else latest_first.where(grid.c.name == name)
         if found := connection.execute(query.limit(1)).first():
             return found
-        if names := connection.scalars(latest_first.with_only_columns(grid.c.name).limit(20)).all():
-            raise unknown("grid", name, names)
+    if names := grid_names(database):
+        raise unknown("grid", name, names[:20])
     raise InputError(f"{database} has no grids yet. Try `recli submit-grid --dataset demo`.")

@@ -49,7 +49,7 @@ def read_progress(database: Database, grid_id: int) -> Progress:
     by_queue: dict[str, Counter[str]] = {}
     for total in sorted(totals, key=lambda total: total.queue):
         by_queue.setdefault(total.queue, Counter())[total.state] += total.jobs
-    state = _state({total.state for total in totals}, row.cancelled)
+    state = _grid_state({total.state for total in totals}, row.cancelled)
     able = [w for w in workers if w.code == row.code]
     served = {queue for w in able for queue in w.queues}
     stuck = [
@@ -80,7 +80,7 @@ def read_errors(database: Database, grid_id: int) -> Sequence[sa.Row[Any]]:
         return connection.execute(troubled).all()
 
 
-def _state(job_states: set[str], cancelled: bool) -> str:
+def _grid_state(job_states: set[str], cancelled: bool) -> str:
     if job_states == {"done"}:
         return "done"
     if cancelled:

@@ -48,7 +48,7 @@ def read_results(database: Database, grid: Grid) -> list[dict[str, Any]]:
             "dataset": grid.dataset,
             "dataset_hash": grid.dataset_hash,
             **{name: getattr(row, name) for name in ("model", "graph", "features", "kg", "varied")},
-            "state": _state(job_states[row.id], grid.cancelled),
+            "state": _cell_state(job_states[row.id], grid.cancelled),
             "metric": grid.metric,
             **{name: getattr(row, name) for name in ("seeds", "dev_mean", "test_mean", "test_std")},
             "test_weighted_f1": means.get((row.id, "test", "weighted_f1")),
@@ -76,7 +76,7 @@ def _published(grid: Grid, row: sa.Row[Any]) -> dict[str, Any]:
     return {f"published_{name}": value for name, value in found._asdict().items()}
 
 
-def _state(job_states: set[str], cancelled: bool) -> str:
+def _cell_state(job_states: set[str], cancelled: bool) -> str:
     if job_states == {"done"}:
         return "done"
     if "failed" in job_states:

@@ -1,7 +1,7 @@
-"""The graphs, models, layers and queues that recli knows.
+"""The graphs, file layouts, models, layers and queues that recli knows.
 
 Each maps to the place of its code, so that a submitter can check a name without importing torch.
-A new graph, model or layer is one file in `worker/` and one line here.
+A new one is one file and one line here; see docs/extending.md.
 """
 
 import re
@@ -18,6 +18,17 @@ GRAPHS = {
 }
 # Their edges come from a parser or a file. Users can register more under names of their own.
 SEMANTIC_GRAPHS = ("sem", "dm", "pas", "psd")
+
+# By how a file begins. One that begins like none of them is a table.
+LAYOUTS = {
+    r'\s*\[\s*\{[^{}]*"(subj_start|token)"': "shared.datasets.tacred:tacred_entries",
+    r'\s*\[\s*\{(?=[^\0]{0,1000000}?"sentences_boundaries")': "shared.datasets.trex:trex_entries",
+    r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(tokens|h|t)"': "shared.datasets.fewrel:fewrel_entries",
+    r'\s*\{[^\n]*?"h"\s*:\s*\{[^{}]*"pos"': "shared.datasets.opennre:opennre_entries",
+    r'\s*\d+[ \t]+".*"[ \t]*([\r\n]|$)': "shared.datasets.semeval:semeval_entries",
+}
+
+PRESETS = ("paper", "thesis")
 
 QUEUES = ("parse", "kg", "train")
 

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from shared.catalog import KNOWLEDGE_FEATURES, MODELS, canonical_graph
+from shared.catalog import KNOWLEDGE_FEATURES, MODELS, PRESETS, canonical_graph
 from shared.datasets.columns import chosen_columns
 from shared.datasets.dataset import BUILT_IN
 from shared.datasets.markers import chosen_markers
@@ -87,7 +87,7 @@ class GridSpec(BaseModel):
     trials: Annotated[int, Field(ge=0, le=10_000)] | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 3
     split_seed: Annotated[int, Field(ge=0)] = 0
-    preset: Annotated[str, AfterValidator(_one_of("preset", "paper", "thesis"))] | None = None
+    preset: Annotated[str, AfterValidator(_one_of("preset", *PRESETS))] | None = None
     srl: Annotated[str, AfterValidator(_one_of("labeller", "builtin", "allennlp"))] = "builtin"
     srl_archive: str | None = None
     metric: Annotated[str, AfterValidator(_one_of("metric", *METRICS))] | None = None
@@ -148,8 +148,8 @@ def _read_config(path: Path) -> GridSpec:
 
 def _validate(given: dict[str, Any]) -> GridSpec:
     given = dict(given)
-    for key in sorted(given.keys() - {*GridSpec.model_fields, "epochs"}):
-        raise unknown("key", key, [*GridSpec.model_fields, "epochs"])
+    if strange := given.keys() - {*GridSpec.model_fields, "epochs"}:
+        raise unknown("key", min(strange), [*GridSpec.model_fields, "epochs"])
     if "epochs" in given and isinstance(fixed := given.get("set", {}), dict):
         given["set"] = {**fixed, "epochs": given.pop("epochs")}
     try:

@@ -5,11 +5,16 @@ from pathlib import Path
 import click
 
 from cli import output
-from cli.options import FILE, format_option
+from cli.options import (
+    FILE,
+    complete_grid,
+    format_option,
+    grid_argument,
+)
 
 
 @click.command()
-@click.argument("names", metavar="[GRID]...", nargs=-1)
+@click.argument("names", metavar="[GRID]...", nargs=-1, shell_complete=complete_grid)
 @click.option("--against", metavar="CELL", help="A cell's name or id.  [default: the best on dev]")
 @format_option("table", "csv", "json", "markdown", "latex")
 def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
@@ -27,7 +32,7 @@ def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="[GRID]", required=False)
+@grid_argument
 @click.option("--out", type=FILE, default="report.html", show_default=True)
 def report(name: str | None, out: Path) -> None:
     """Write one HTML file with the conclusion, charts and the worst errors. It works offline."""

@@ -5,7 +5,12 @@ from typing import Any
 
 import click
 
-from cli.options import format_option, reading_of, reading_options
+from cli.options import (
+    complete_dataset,
+    format_option,
+    reading_of,
+    reading_options,
+)
 from shared.settings import Settings
 
 
@@ -15,7 +20,7 @@ def data() -> None:
 
 
 @data.command()
-@click.argument("source", metavar="NAME|PATH")
+@click.argument("source", metavar="NAME|PATH", shell_complete=complete_dataset)
 @reading_options
 @click.option("--split-seed", type=click.IntRange(min=0), default=0, help="As for submit-grid.")
 @format_option("table", "json")

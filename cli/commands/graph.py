@@ -5,12 +5,25 @@ from pathlib import Path
 import click
 
 from cli import output
-from cli.options import FILE, format_option, parser_option, srl_options
+from cli.options import (
+    FILE,
+    complete_graphs,
+    format_option,
+    parser_option,
+    srl_options,
+)
 
 
 @click.command()
 @click.argument("text")
-@click.option("--graph", "name", default="syn", show_default=True, help="A graph or a union.")
+@click.option(
+    "--graph",
+    "name",
+    default="syn",
+    show_default=True,
+    shell_complete=complete_graphs,
+    help="A graph or a union.",
+)
 @click.option("--prune", type=click.IntRange(min=0), metavar="K", help="Keep K steps off the path.")
 @parser_option
 @srl_options

@@ -5,12 +5,14 @@ import sys
 import click
 
 from cli import output
-
-_grid = click.argument("name", metavar="[GRID]", required=False)
+from cli.options import (
+    complete_grid,
+    grid_argument,
+)
 
 
 @click.command()
-@_grid
+@grid_argument
 @click.option("--watch", "keep_watching", is_flag=True, help="Show progress until the grid ends.")
 def status(name: str | None, keep_watching: bool) -> None:
     """Show a grid's jobs, workers and errors. The default is the latest grid."""
@@ -45,7 +47,7 @@ def logs(job_id: int) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="GRID")
+@click.argument("name", metavar="GRID", shell_complete=complete_grid)
 def cancel(name: str) -> None:
     """Stop a grid. Its results stay, and so do the jobs that another grid needs."""
     from orchestrator.lifecycle import cancel_grid
@@ -59,7 +61,7 @@ def cancel(name: str) -> None:
 
 
 @click.command()
-@_grid
+@grid_argument
 @click.option("--detach", is_flag=True, help="Queue the jobs on the cluster and return.")
 def retry(name: str | None, detach: bool) -> None:
     """Run a grid's failed, cancelled and unfinished jobs, then print its table."""

@@ -5,7 +5,10 @@ from pathlib import Path
 import click
 
 from cli import output
-from cli.options import FILE
+from cli.options import (
+    FILE,
+    grid_argument,
+)
 from shared.catalog import own_name
 
 
@@ -58,7 +61,7 @@ def remove(name: str) -> None:
 
 
 @kg.command()
-@click.argument("name", metavar="[GRID]", required=False)
+@grid_argument
 def audit(name: str | None) -> None:
     """Show a grid's knowledge-graph coverage for each split and label."""
     from cli.cell_notes import print_audits

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cli import output
-from cli.options import FILE, reading_of, reading_options
+from cli.options import (
+    FILE,
+    complete_knowledge,
+    grid_argument,
+    reading_of,
+    reading_options,
+)
 from shared.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("name", metavar="[GRID]", required=False)
+@grid_argument
 @click.option(
     "--run", "run_id", type=click.IntRange(1, 2**31 - 1), help="[default: the best on dev]"
 )
@@ -48,7 +54,12 @@ def export(name: str | None, run_id: int | None, out: Path) -> None:
 @reading_options
 @click.option("--ids", metavar="A,B", help="One sentence's subject and object in the graph.")
 @click.option("--types", metavar="A,B", help="One sentence's entity types.")
-@click.option("--kg-source", metavar="FILE|NAME", help="More facts, beside the model's own.")
+@click.option(
+    "--kg-source",
+    metavar="FILE|NAME",
+    shell_complete=complete_knowledge,
+    help="More facts, beside the model's own.",
+)
 @click.option("--add-fact", "added", nargs=3, multiple=True, metavar="HEAD PROPERTY TAIL")
 @click.option("--remove-fact", "removed", nargs=3, multiple=True, metavar="HEAD PROPERTY TAIL")
 @click.option(

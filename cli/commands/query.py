@@ -6,12 +6,15 @@ from pathlib import Path
 import click
 
 from cli import output
-from cli.options import format_option
+from cli.options import (
+    format_option,
+    grid_argument,
+)
 from shared.settings import Settings
 
 
 @click.command()
-@click.argument("name", metavar="[GRID]", required=False)
+@grid_argument
 @format_option("table", "csv", "json", "markdown", "latex")
 def results(name: str | None, form: str) -> None:
     """Print a grid's table. The default is the latest grid."""

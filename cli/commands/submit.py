@@ -6,7 +6,17 @@ from typing import Any
 import click
 
 from cli import output
-from cli.options import pairs, parser_option, reading_options, srl_options
+from cli.completers import one_of
+from cli.options import (
+    complete_dataset,
+    complete_graphs,
+    complete_knowledge,
+    pairs,
+    parser_option,
+    reading_options,
+    srl_options,
+)
+from shared.catalog import KNOWLEDGE_FEATURES, MODELS, PRESETS
 from shared.settings import Settings
 
 
@@ -14,6 +24,7 @@ from shared.settings import Settings
 @click.option(
     "--dataset",
     metavar="NAME|PATH",
+    shell_complete=complete_dataset,
     help="demo, semeval, fewrel, trex, tacred, or a file or folder.",
 )
 @reading_options
@@ -22,6 +33,7 @@ from shared.settings import Settings
     "--graphs",
     metavar="LIST",
     multiple=True,
+    shell_complete=complete_graphs,
     help="chain, fully, syn, highsyn, sem, dm, pas, psd, unions such as syn+sem, and the controls "
     "none and random.",
 )
@@ -29,21 +41,29 @@ from shared.settings import Settings
     "--features",
     metavar="LIST",
     multiple=True,
+    shell_complete=one_of(lambda: ("bert", "glove"), ","),
     help="bert, glove, a Hugging Face model or a folder.",
 )
 @click.option(
     "--models",
     metavar="LIST",
     multiple=True,
+    shell_complete=one_of(lambda: MODELS, ","),
     help="gnn, pooled-gcn, words-mlp, kg-mlp.  [default: gnn]",
 )
 @click.option(
     "--kg",
     metavar="LIST",
     multiple=True,
+    shell_complete=one_of(lambda: KNOWLEDGE_FEATURES, ","),
     help="none, wikidata-nodes, wikidata-path, wordnet-nodes.",
 )
-@click.option("--kg-source", metavar="FILE|NAME", help="The facts for wikidata-nodes and -path.")
+@click.option(
+    "--kg-source",
+    metavar="FILE|NAME",
+    shell_complete=complete_knowledge,
+    help="The facts for wikidata-nodes and -path.",
+)
 @click.option(
     "--trials", type=int, help="Trials for each cell; 0 trains the defaults. [8; demo: 4]"
 )
@@ -52,7 +72,12 @@ from shared.settings import Settings
 @click.option("--split-seed", type=int, help="Seed of any split that the data does not give. [0]")
 @click.option("--set", "fixed", metavar="KEY=VALUE", multiple=True, help="Fix a setting.")
 @click.option("--vary", metavar="KEY=A,B", multiple=True, help="Make a cell for each value.")
-@click.option("--preset", metavar="paper|thesis", help="That study's settings, with no search.")
+@click.option(
+    "--preset",
+    metavar="|".join(PRESETS),
+    shell_complete=one_of(lambda: PRESETS),
+    help="That study's settings, with no search.",
+)
 @srl_options
 @click.option(
     "--metric", metavar="NAME", help="The score to tune for and report, such as macro_f1."

@@ -34,8 +34,8 @@ def chosen_columns(given: object) -> dict[str, str]:
     """What --column says: for some of recli's columns, the file's name for it."""
     if not isinstance(given, dict):
         raise InputError('columns needs a table, such as { text = "Satz" }.')
-    for name in sorted({*map(plain_name, given)} - COLUMNS.keys()):
-        raise unknown("column", name, COLUMNS)
+    if strange := {*map(plain_name, given)} - COLUMNS.keys():
+        raise unknown("column", min(strange), COLUMNS)
     return {plain_name(ours): plain_name(str(theirs)) for ours, theirs in given.items()}
 
 
@@ -55,7 +55,7 @@ def candidates(header: Iterable[str], chosen: Mapping[str, str]) -> dict[str, li
 
 def places_of(header: list[str], chosen: Mapping[str, str]) -> dict[str, int]:
     found = candidates(header, chosen)
-    for column in sorted(chosen.keys() - found.keys()):
+    if column := min(chosen.keys() - found.keys(), default=""):
         raise InputError(f"there is no column {chosen[column]!r}. Correct --column {column}=….")
     for column, places in found.items():
         if len(places) > 1:

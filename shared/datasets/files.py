@@ -1,33 +1,22 @@
 """A dataset in any layout: one file, or a folder with a file for each split."""
 
+import pkgutil
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from shared.catalog import LAYOUTS
 from shared.datasets.example import SPLIT_NAMES, SPLITS, Example
-from shared.datasets.fewrel import fewrel_entries
-from shared.datasets.opennre import opennre_entries
 from shared.datasets.records import USUAL_READING, Entry, Reading, Record
 from shared.datasets.rows import read_rows
-from shared.datasets.semeval import SENTENCE_LINE, semeval_entries
 from shared.datasets.table import table_entries
-from shared.datasets.tacred import tacred_entries
 from shared.datasets.text import read_text
-from shared.datasets.trex import trex_entries
 from shared.datasets.workbook import is_workbook, workbook_rows
 from shared.errors import InputError
 from shared.knowledge.names import canonical_name
 
-# How each layout begins. A file that begins like none of them is a table.
-_LAYOUTS = (
-    (r'\s*\[\s*\{[^{}]*"(subj_start|token)"', tacred_entries),
-    (r'\s*\[\s*\{(?=[^\0]{0,1000000}?"sentences_boundaries")', trex_entries),
-    (r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(tokens|h|t)"', fewrel_entries),
-    (r'\s*\{[^\n]*?"h"\s*:\s*\{[^{}]*"pos"', opennre_entries),
-    (rf"\s*{SENTENCE_LINE}(?:[\r\n]|$)", semeval_entries),
-)
 _READABLE = re.compile(r".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx)(\.(gz|bz2|xz))?", re.IGNORECASE)
 _PROBLEMS_SHOWN = 10
 
@@ -87,8 +76,9 @@ def _entries(path: Path, reading: Reading) -> Iterator[Entry]:
     if is_workbook(path):
         return table_entries(workbook_rows(path, reading), reading)
     text = read_text(path)
-    if read := next((read for start, read in _LAYOUTS if re.match(start, text)), None):
-        return read(path, text)
+    for start, reader in LAYOUTS.items():
+        if re.match(start, text):
+            return pkgutil.resolve_name(reader)(path, text)
     return table_entries(read_rows(path, text, reading), reading)
 
 

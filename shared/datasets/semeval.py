@@ -10,7 +10,7 @@ from shared.datasets.records import Entry, Record
 from shared.datasets.text import lines_of
 from shared.errors import InputError
 
-SENTENCE_LINE = r'[ \t]*(\d+)[ \t]+"(.*)"[ \t]*'
+_SENTENCE_LINE = r'[ \t]*(\d+)[ \t]+"(.*)"[ \t]*'
 
 
 def semeval_entries(path: Path, text: str) -> Iterator[Entry]:
@@ -24,6 +24,6 @@ def semeval_entries(path: Path, text: str) -> Iterator[Entry]:
 
 
 def _record(first: str, *labels: str) -> Record:
-    if not (match := re.fullmatch(SENTENCE_LINE, first)) or len(labels) > 1:
+    if not (match := re.fullmatch(_SENTENCE_LINE, first)) or len(labels) > 1:
         raise InputError("expected an id and a quoted sentence on one line, and its label below.")
     return Record(Sentence.from_marked(match[2]), "".join(labels), match[1])

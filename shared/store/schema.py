@@ -1,6 +1,7 @@
 """Creating, checking and upgrading the schema."""
 
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -32,6 +33,17 @@ def open_database(settings: Settings) -> Database:
     else:
         _compare(found)
     return database
+
+
+def existing_database(settings: Settings) -> Database | None:
+    """The database if this version of recli has set it up. Nothing is created."""
+    if settings.database_url is None and not settings.home.is_dir():
+        return None
+    database = Database(settings)
+    if database.is_sqlite and not Path(str(database.url.database)).exists():
+        return None
+    with database.read() as connection:
+        return database if _revision(connection) == REVISION else None
 
 
 def check_schema(connection: sa.Connection) -> None:

@@ -56,6 +56,13 @@ class _Graph:
             if MISSING not in ends and property in self.facts.properties:
                 self.facts = self.facts.without(*ends, self.facts.properties.index(property))
 
+    def has(self, fact: Triple) -> bool:
+        ends = self.names.numbers(fact[::2])
+        if MISSING in ends:
+            return False
+        found = self.facts.properties_from(*ends[:, None])[0]
+        return any(self.facts.properties[number] == fact[1] for number in found)
+
     def near(
         self, pair: Pair, entities: Sequence[str], hops: int, weights: dict[str, float]
     ) -> set[Triple]:
@@ -89,14 +96,10 @@ class ModelKnowledge:
         self._graphs = [_Graph(g, trained.meta["pairs"], edits.removed) for g in stored if g]
         self.coverage: Counter[str] = Counter()
 
-    def lacks(self, fact: Triple) -> bool:
-        head, property, tail = fact
-        everything = [_Graph(graph.stored, [], ()) for graph in self._graphs]
-        return not any(
-            property in (g.facts.properties[p] for p in g.facts.properties_from(*ends[:, None])[0])
-            for g in everything
-            if MISSING not in (ends := g.names.numbers([head, tail]))
-        )
+    def absent(self, facts: Sequence[Triple]) -> list[Triple]:
+        """Those that no graph has, even before anything is hidden or removed."""
+        whole = [_Graph(graph.stored, [], ()) for graph in self._graphs]
+        return [fact for fact in facts if not any(graph.has(fact) for graph in whole)]
 
     def of(self, pairs: Sequence[Pair]) -> Known:
         looked_up = {pair: self._look_up(pair) for pair in dict.fromkeys(pairs)}
@@ -106,18 +109,11 @@ class ModelKnowledge:
             own, path = looked_up[pair]
             edges += [(example, *edge) for edge in path]
             self.coverage.update(examples=1, paths=bool(path))
-            for place, (name, vector) in enumerate(own):
+            self.coverage.update(self._origin(*entity) for entity in own[:2])
+            for name, vector in own:
                 names.append(name)
                 rows.append(FALLBACK if vector is None else len(vectors))
                 vectors += [] if vector is None else [vector]
-                kind = (
-                    "missing"
-                    if vector is None
-                    else "trained"
-                    if name in self._row_of
-                    else "inferred"
-                )
-                self.coverage[kind] += place < 2
         properties, kinds = numbered(property for *_, property in edges)
         ends = np.array([edge[:3] for edge in edges], dtype=np.int64).reshape(-1, 3)
         offsets = offsets_of([len(looked_up[pair][0]) for pair in pairs])
@@ -125,6 +121,11 @@ class ModelKnowledge:
             offsets, np.array(rows), np.vstack([ends.T, kinds]), tuple(properties)
         )
         return Known(knowledge, np.stack(vectors), names)
+
+    def _origin(self, name: str, vector: np.ndarray | None) -> str:
+        if vector is None:
+            return "missing"
+        return "trained" if name in self._row_of else "inferred"
 
     def _look_up(
         self, pair: Pair

@@ -34,8 +34,9 @@ class Prediction:
         self._inputs = Inputs(folder, self._manifest, edits, device)
         if parses:
             self._inputs.add_parses(parses, examples)
-        for fact in filter(lambda fact: self._inputs.knowledge.lacks(fact), edits.removed):
-            raise InputError(f"There is no fact {' '.join(fact)} to remove. Check its direction.")
+        if edits.removed and (absent := self._inputs.knowledge.absent(edits.removed)):
+            fact = " ".join(absent[0])
+            raise InputError(f"There is no fact {fact} to remove. Check its direction.")
         self._answers: list[str] = []
 
     def rows(self, explains: bool) -> Iterator[dict[str, Any]]:

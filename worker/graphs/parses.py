@@ -9,8 +9,8 @@ import numpy as np
 from worker.graphs.ragged import offsets_of
 
 ROOT = -1
-ARRAYS = ("offsets", "heads", "spans")
-STRINGS = ("words", "relations", "lemmas", "pos", "ner", "types")
+_ARRAYS = ("offsets", "heads", "spans")
+_STRINGS = ("words", "relations", "lemmas", "pos", "ner", "types")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Parses:
         shifts = offsets_of([len(part.words) for part in parts])
         shifted = list(zip(parts, shifts, strict=False))
         return cls(
-            **{name: [item for part in parts for item in getattr(part, name)] for name in STRINGS},
+            **{name: [item for part in parts for item in getattr(part, name)] for name in _STRINGS},
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             heads=np.concatenate(
                 [np.where(p.heads == ROOT, ROOT, p.heads + s) for p, s in shifted]
@@ -40,7 +40,7 @@ class Parses:
 
     def stored(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
         """An artifact's arrays and JSON."""
-        return {n: getattr(self, n) for n in ARRAYS}, {n: getattr(self, n) for n in STRINGS}
+        return {n: getattr(self, n) for n in _ARRAYS}, {n: getattr(self, n) for n in _STRINGS}
 
     def sentences(self, masked: bool = False) -> list[list[str]]:
         """Masking hides the mentions from an encoder, which would leak them into their context."""

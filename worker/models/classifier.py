@@ -13,6 +13,7 @@ from worker.graphs.examples import ExampleGraphs
 from worker.graphs.receptive_field import Block
 from worker.models.dropout import dropout
 from worker.models.gcn import GCN, SGC
+from worker.models.pyg import PyGLayer
 from worker.training.features import FeatureTable
 
 _PREDICTION_BATCH = 128
@@ -50,6 +51,10 @@ class Classifier(nn.Module):
     @property
     def dropout_rate(self) -> float:
         return self.settings.dropout if self.training else 0
+
+
+def needs_whole_graphs(layer: str) -> bool:
+    return issubclass(pkgutil.resolve_name(LAYERS[layer]), PyGLayer)
 
 
 class GraphLayers(nn.ModuleList):

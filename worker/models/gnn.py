@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from shared.hyperparameters import Hyperparameters
 from worker.graphs.examples import ExampleGraphs
 from worker.graphs.receptive_field import ReceptiveFields
-from worker.models.classifier import Classifier, GraphLayers
+from worker.models.classifier import Classifier, GraphLayers, needs_whole_graphs
 from worker.models.dropout import dropout
 from worker.models.messages import rows_of
 from worker.training.features import FeatureTable
@@ -23,7 +23,7 @@ class GraphClassifier(Classifier):
 
     def read(self, graphs: ExampleGraphs, features: FeatureTable) -> None:
         super().read(graphs, features)
-        self._fields = ReceptiveFields(graphs)
+        self._fields = ReceptiveFields(graphs, needs_whole_graphs(self.settings.layer))
 
     def forward(self, examples: np.ndarray) -> tuple[Tensor, float]:
         batch = self._fields.batch(examples)

@@ -9,10 +9,13 @@ import torch
 from shared.datasets.example import Sentence
 from shared.store.arrays import Artifact
 from shared.store.examples import load_sentences
+from worker.graphs.examples import ExampleGraphs
 from worker.graphs.knowledge import Knowledge
 from worker.graphs.parses import Parses
 from worker.stages.context import Job
+from worker.stages.evaluation import Evaluation
 from worker.training.features import FeatureTable, TokenVectors
+from worker.training.trainer import TrainingData
 
 
 def sentences_of(job: Job) -> list[Sentence]:
@@ -35,6 +38,21 @@ def parses_of(job: Job) -> Parses:
 
 def feature_table(shards: Sequence[Artifact], device: torch.device) -> FeatureTable:
     return FeatureTable([TokenVectors(**shard.arrays) for shard in shards], device)
+
+
+def training_data(
+    inputs: Sequence[Artifact], evaluation: Evaluation, device: torch.device
+) -> TrainingData:
+    """`inputs` are a cell's graph, and then the shards of its features."""
+    graphs, *shards = inputs
+    return TrainingData(
+        feature_table(shards, device),
+        ExampleGraphs.from_stored(graphs.arrays, graphs.meta),
+        evaluation.positions("train"),
+        evaluation.train_classes(),
+        evaluation.positions("dev"),
+        evaluation.dev_score,
+    )
 
 
 def knowledge_of(links: Artifact) -> Knowledge:

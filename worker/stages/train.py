@@ -13,14 +13,13 @@ from orchestrator.runs import RunWriter, SplitResult, open_final
 from orchestrator.search import Trial, best_params
 from shared.errors import RecliError
 from shared.hyperparameters import Hyperparameters
-from worker.graphs.examples import ExampleGraphs
 from worker.stages.checkpoints import Checkpoints
 from worker.stages.context import Job
 from worker.stages.environment import describe_environment, peak_memory_mb
 from worker.stages.evaluation import Evaluation
-from worker.stages.inputs import feature_table
+from worker.stages.inputs import training_data
 from worker.training.loop import Diverged
-from worker.training.trainer import Trainer, TrainingData
+from worker.training.trainer import Trainer
 
 log = logging.getLogger("recli")
 
@@ -93,7 +92,8 @@ class _Training:
     @cached_property
     def _trainer(self) -> Trainer:
         settings = Hyperparameters.among(self.run.params)
-        trainer = Trainer(self._data(), settings, self.run.seed, self._model)
+        data = training_data(self._inputs, self.evaluation, self._job.device)
+        trainer = Trainer(data, settings, self.run.seed, self._model)
         self._checkpoints.resume(trainer)
         return trainer
 
@@ -133,14 +133,3 @@ class _Training:
         values["best_epoch"] = self._trainer.best_epoch if results else None
         values["peak_memory_mb"] = peak_memory_mb()
         self._job.discard(self._writer.finish(state, results, **values))
-
-    def _data(self) -> TrainingData:
-        graphs, *shards = self._inputs
-        return TrainingData(
-            feature_table(shards, self._job.device),
-            ExampleGraphs.from_stored(graphs.arrays, graphs.meta),
-            self.evaluation.positions("train"),
-            self.evaluation.train_classes(),
-            self.evaluation.positions("dev"),
-            self.evaluation.dev_score,
-        )

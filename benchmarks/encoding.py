@@ -1,0 +1,83 @@
+"""Encodes SemEval sentences with BERT, beside plain transformers with padded batches of 32.
+
+    ./in-venv --dev python -m benchmarks.encoding
+
+Both start from the same words, end with a vector for each, and have their model loaded.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+import torch
+import transformers
+
+from cli.formats import print_rows
+from shared.datasets.dataset import load_dataset
+from shared.downloads.encoders import BERT, fetch_encoder
+from shared.downloads.parsers import ENGLISH, fetch_parser
+from shared.settings import Settings
+from worker.features.encoder import TransformerEncoder
+from worker.parsing.spacy_parser import SpacyParser
+
+_LAYERS, _BATCH = range(5, 13), 32
+
+Sentences = Sequence[Sequence[str]]
+Encode = Callable[[Sentences], np.ndarray]
+
+
+def recli_encoder(folder: Path) -> Encode:
+    encoder = TransformerEncoder(folder, _LAYERS, torch.device("cpu"))
+
+    def encode(sentences: Sentences) -> np.ndarray:
+        found = encoder.encode(sentences)
+        return found.vectors[found.rows]
+
+    return encode
+
+
+def plain_encoder(folder: Path) -> Encode:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder).eval()
+
+    @torch.inference_mode()
+    def encode(sentences: Sentences) -> np.ndarray:
+        vectors = []
+        for start in range(0, len(sentences), _BATCH):
+            batch = sentences[start : start + _BATCH]
+            pieces = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
+            states = model(**pieces, output_hidden_states=True).hidden_states
+            mean = torch.stack([states[layer] for layer in _LAYERS]).mean(0)
+            for row, words in enumerate(batch):
+                spans = (pieces.word_to_tokens(row, word) for word in range(len(words)))
+                vectors += [mean[row, first:end].mean(0) for first, end in spans]
+        return torch.stack(vectors).numpy()
+
+    return encode
+
+
+@click.command()
+@click.option("--sentences", "count", default=512, help="One job's shard.")
+@click.option("--threads", default=1)
+def main(count: int, threads: int) -> None:
+    torch.set_num_threads(threads)
+    settings = Settings.from_environment()
+    examples = load_dataset("semeval", 0, settings).examples[:count]
+    parser = SpacyParser(fetch_parser(ENGLISH, settings))
+    sentences = parser.parse([example.sentence for example in examples]).sentences()
+    rows, vectors = [], []
+    for name, make in (("recli", recli_encoder), ("transformers", plain_encoder)):
+        encode = make(fetch_encoder(BERT, settings))
+        encode(sentences[:_BATCH])
+        started = time.perf_counter()
+        vectors.append(encode(sentences))
+        seconds = time.perf_counter() - started
+        rows.append([name, f"{seconds:.1f}", f"{count / seconds:.1f}"])
+    print_rows(["", "seconds", "sentences a second"], rows)
+    click.echo(f"The largest difference between their vectors: {np.ptp(vectors, axis=0).max():.1e}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A whole grid: where its slots' time goes, and what pruning saves and costs."""

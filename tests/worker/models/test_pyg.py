@@ -1,0 +1,41 @@
+"""Wrapped PyG layers against the same layers on whole graphs."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from torch_geometric.nn import RGCNConv, TAGConv
+
+from benchmarks.reference import listed_edges
+from shared.catalog import LAYERS
+from tests.support.models import make_model
+from tests.worker.models.test_parity import graphs
+from tests.worker.strategies import switches
+from worker.models.pyg import PyGLayer
+
+
+class ThreeHops(PyGLayer):
+    def __init__(self, types, inputs, outputs):
+        super().__init__(TAGConv(inputs, outputs, K=3))
+
+
+class Typed(PyGLayer):
+    def __init__(self, types, inputs, outputs):
+        super().__init__(RGCNConv(inputs, outputs, max(len(types), 1)), typed=True)
+
+
+@pytest.mark.parametrize("kind", [ThreeHops, Typed])
+@settings(max_examples=25)
+@given(graphs, switches)
+def test_a_wrapped_layer_sees_every_edge(kind, built, switched):
+    with mock.patch.dict(LAYERS, wrapped=f"{__name__}:{kind.__name__}"):
+        model = make_model(built, switched, layer="wrapped")
+    examples = np.arange(len(built.spans))
+    tokens, edges = listed_edges(model.graphs, examples)
+    nodes = model.vectors(tokens.numpy())
+    for layer in model.layers:
+        nodes = layer.convolution(nodes, edges[:2], *([edges[2]] if kind is Typed else [])).relu()
+    expected = model.output(nodes[built.entities.ravel()].view(len(examples), -1))
+    torch.testing.assert_close(model(examples)[0], expected)
