@@ -45,7 +45,7 @@ def test_every_command_has_the_options_that_it_is_shown_with(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         for module in re.findall(r"python -m (?:unittest )?(\S+)", line):
             assert importlib.util.find_spec(module), line
-        if shown := re.match(r"(?:\./|exec )?recli (.*)", line):
+        if shown := re.match(r"(?:\./|exec )?recli (.*?)( > \S+.*)?$", line):
             command, words = recli, shlex.split(shown[1], comments=True)
             while isinstance(command, click.Group):
                 command = command.commands[words.pop(0)]
