@@ -38,8 +38,8 @@ def print_slot_time(database: Database, grid: Grid) -> None:
         "real work": computing,
         "the rest of the jobs": (ends - starts).sum() - computing,
         "idle": idle(starts.min(), ends.max()),
-        "  while encoding": idle(starts[encodes].min(), ends[encodes].max()),
-        "  after the last job began": idle(starts.max(), ends.max()),
+        "idle while encoding": idle(starts[encodes].min(), ends[encodes].max()),
+        "idle after the last job began": idle(starts.max(), ends.max()),
     }
     wall = ends.max() - starts.min()
     click.echo(f"\n{len(jobs)} jobs on {slots} slots in {wall / 60:.1f} minutes")
