@@ -13,7 +13,7 @@ STAGE_VERSIONS = {
     "edges": 1,
     "graph": 2,
     "parser": 1,
-    "train": 3,
+    "train": 4,
     "wordnet": 1,
     "link": 1,
     "embed": 1,

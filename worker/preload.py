@@ -11,7 +11,11 @@ import transformers.models.bert.modeling_bert  # noqa: F401
 
 import worker.job_process
 import worker.stages.prepare
-import worker.stages.train  # noqa: F401
+import worker.stages.train
+from worker import kernels
+
+if kernels.can_compile():
+    import worker.kernels.optimiser  # noqa: F401
 
 # An engine opens no connection, but making the first one loads its driver.
 for url in ("sqlite://", "postgresql+psycopg://"):

@@ -11,10 +11,11 @@ import argparse
 import itertools
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ from benchmarks.training_step.workload import FEATURES, GRAPHS, Case, write_gene
 from shared.catalog import LAYERS
 from worker.job_environment import JOB_ENVIRONMENT
 
-Measure = Callable[[Case], dict[str, Any]]
+Figures = dict[str, float]
+Measure = Callable[[Case], Figures]
 
 
 @contextmanager
@@ -36,17 +38,23 @@ def timer(python: Path, side: str, folder: Path, threads: int) -> Iterator[Measu
         cases, answers = process.stdin, process.stdout
         print(f"{side}: {answers.readline()}", end="")
 
-        def measure(case: Case) -> dict[str, Any]:
+        def measure(case: Case) -> Figures:
             print(json.dumps(case), file=cases, flush=True)
             return json.loads(answers.readline())
 
         yield measure
 
 
-def peer_cell(peer: dict[str, Any], ours: dict[str, Any]) -> str:
-    if "ms" not in peer:
-        return f"not run: needs over {peer['gigabytes']:.0f} GB"
-    return f"{peer['ms']:,.1f} ({peer['ms'] / ours['ms']:.1f}x)"
+def median(rounds: Sequence[Figures], name: str) -> float:
+    return statistics.median(figures[name] for figures in rounds)
+
+
+def peer_cell(peer: Sequence[Figures], ours: Sequence[Figures]) -> str:
+    if "ms" not in peer[0]:
+        return f"not run: needs over {peer[0]['gigabytes']:.0f} GB"
+    ratios = [theirs["ms"] / own["ms"] for theirs, own in zip(peer, ours, strict=True)]
+    spread = f", {min(ratios):.1f} to {max(ratios):.1f}" if len(ratios) > 1 else ""
+    return f"{median(peer, 'ms'):,.1f} ({statistics.median(ratios):.1f}x{spread})"
 
 
 def print_line(*cells: str) -> None:
@@ -57,6 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--bare", action="store_true", help="generated graphs, and no pyg-lib")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=1, help="turns at each case, for its median")
     axes = {"layers": list(LAYERS), "features": list(FEATURES), "graphs": list(GRAPHS)}
     for name, choices in axes.items():
         parser.add_argument(f"--{name}", nargs="+", choices=choices, default=choices)
@@ -70,20 +79,21 @@ def main() -> None:
             from benchmarks.training_step import installed
 
             folder, pythons["pyg-lib"] = installed.semeval_graphs(), installed.pyg_lib_python()
-        own, *peers = (
+        sides = [
             stack.enter_context(timer(python, side, folder, options.threads))
             for side, python in pythons.items()
-        )
+        ]
         header = ["layer", "features", "graph", "products alone", *pythons, "recli's MB"]
         print("\nMilliseconds for a step:\n")
         print_line(*header)
         print_line(*["---"] * len(header))
         chosen = itertools.product(options.layers, options.features, options.graphs)
         for case in itertools.starmap(Case, chosen):
-            ours = own(case)
-            others = [peer_cell(peer(case), ours) for peer in peers]
-            times = [f"{ours[name]:.1f}" for name in ("limit", "ms")]
-            print_line(*case, *times, *others, f"{ours['megabytes']:,.0f}")
+            rounds = [[measure(case) for measure in sides] for _ in range(options.rounds)]
+            ours, *peers = zip(*rounds, strict=True)
+            others = [peer_cell(peer, ours) for peer in peers]
+            times = [f"{median(ours, name):.1f}" for name in ("limit", "ms")]
+            print_line(*case, *times, *others, f"{median(ours, 'megabytes'):,.0f}")
 
 
 if __name__ == "__main__":

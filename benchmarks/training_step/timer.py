@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -33,7 +34,7 @@ _BATCHES, _MOST_STEPS, _FEWEST_STEPS = 32, 128, 3
 _RGAT_COPIES = 3  # of a matrix for each edge, at the peak of PyG's backward pass
 
 
-def median_ms(step: Callable[[int], object], seconds: float) -> float:
+def median_ms(step: Callable[[int], object], seconds: float = 3) -> float:
     """The first third, which allocates and compiles, is left out."""
     times: list[float] = []
     while len(times) < _FEWEST_STEPS or (len(times) < _MOST_STEPS and sum(times) < seconds):
@@ -47,7 +48,7 @@ def median_ms(step: Callable[[int], object], seconds: float) -> float:
 
 def time_ours(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict[str, float]:
     trainer, device = Trainer(data, case.settings, seed=0), data.features.device
-    ms = median_ms(lambda number: trainer.step(batches[number]), seconds=3)
+    ms = median_ms(lambda number: trainer.step(batches[number]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak
 
@@ -55,8 +56,9 @@ def time_ours(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict
         return 2 * math.prod(values) * weight[0]
 
     mapping = {torch.ops.mkldnn._linear_pointwise: onednn_operations} if HAS_ONEDNN else {}
+    counted = Trainer(data, replace(case.settings, optimiser="sgd"), seed=0)  # no compiled kernels
     with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
-        trainer.step(batches[0])
+        counted.step(batches[0])
     rows, matrix = torch.randn(1024, 768, device=device), torch.randn(768, 256, device=device)
     if device.type == "cuda":
         rows = rows.repeat(64, 1)  # enough to fill it
@@ -90,7 +92,7 @@ def time_pyg(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict[
         optimiser.step()
         optimiser.zero_grad()
 
-    return {"ms": median_ms(step, seconds=1)}
+    return {"ms": median_ms(step)}
 
 
 def memory_of(device: torch.device) -> int:

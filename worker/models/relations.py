@@ -1,6 +1,6 @@
 """One weight matrix for each edge type, applied once to each (node, type) pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from worker.training import devices
 # Rare edge types get few updates, so what they start with stays in the model as noise.
 _NEIGHBOUR_GAIN = 0.1
 _TILE_ROWS = 64
+
+Product = Callable[[Tensor, np.ndarray, list[Tensor]], Tensor]  # of rows, sizes and matrices
 
 
 class Groups:
@@ -90,6 +92,20 @@ class TiledRelations(Relations):
         return products.flatten(0, 1).to(rows.dtype)
 
 
+class CompiledRelations(Relations):
+    """One x86 core's way in training: a kernel takes every type, with any number of rows."""
+
+    def __init__(self, groups: Groups, matrices: list[Tensor], product: Product) -> None:
+        super().__init__(groups, matrices)
+        self._product = product
+
+    def _rows_per_type(self) -> np.ndarray:
+        return self._groups.groups_per_type
+
+    def _multiply(self, rows: Tensor, sizes: np.ndarray) -> Tensor:
+        return self._product(rows, sizes, self._matrices)
+
+
 class RelationWeights(nn.Module):
     """Each matrix is its own parameter, so that the optimiser skips the types a batch lacks."""
 
@@ -99,11 +115,14 @@ class RelationWeights(nn.Module):
         self.matrices = nn.ParameterList(
             nn.init.xavier_uniform_(torch.empty(inputs, outputs), gain) for gain in gains
         )
+        self._by_type: list[Tensor] = list(self.matrices)  # far quicker to index
+        self.training_product: Product | None = None  # an optimiser may bring its own
 
     def forward(self, groups: Groups) -> Relations:
         """There must be a group."""
-        every = list(self.matrices.parameters(recurse=False))
-        matrices: list[Tensor] = [every[kind] for kind in groups.types.tolist()]
+        matrices = [self._by_type[kind] for kind in groups.types.tolist()]
+        if self.training and self.training_product:
+            return CompiledRelations(groups, matrices, self.training_product)
         if (first := matrices[0]).device.type not in devices.BATCHED_DEVICES:
             return Relations(groups, matrices)
         precision = devices.training_precision(first) if self.training else first.dtype

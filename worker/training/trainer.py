@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from shared.catalog import MODELS
 from shared.hyperparameters import Hyperparameters
+from worker import kernels
 from worker.graphs.examples import ExampleGraphs
 from worker.models.classifier import Classifier
-from worker.training.devices import upload
+from worker.training import devices
 from worker.training.features import FeatureTable
 from worker.training.loop import TrainingLoop, rise_and_fall
 
@@ -44,10 +45,7 @@ class Trainer(TrainingLoop):
         labels = int(data.train_labels.max()) + 1
         make_model = pkgutil.resolve_name(MODELS[model])
         self.model = make_model(self.graphs, data.features, labels, settings).to(self._device)
-        optimiser = torch.optim.SGD if settings.optimiser == "sgd" else torch.optim.AdamW
-        self._optimiser = optimiser(
-            self.model.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
-        )
+        self._optimiser = _optimiser_for(self.model, settings, self._device)
         self._class_weights = None
         if power := {"none": 0, "sqrt": 0.5, "balanced": 1}[settings.class_weights]:
             weights = np.bincount(data.train_labels).astype(np.float32) ** -power
@@ -62,7 +60,7 @@ class Trainer(TrainingLoop):
             group["lr"] = settings.lr * (share if settings.schedule == "linear" else 1)
         self._step += 1
         logits, penalty = self.model(self._data.train[positions])
-        labels = upload(self._data.train_labels[positions], self._device)
+        labels = devices.upload(self._data.train_labels[positions], self._device)
         loss = functional.cross_entropy(
             logits, labels, self._class_weights, label_smoothing=settings.label_smoothing
         )
@@ -85,6 +83,20 @@ class Trainer(TrainingLoop):
 
     def _score_dev(self) -> float:
         return self._data.score_dev(self.predict(self._data.dev).argmax(1))
+
+
+def _optimiser_for(
+    model: nn.Module, settings: Hyperparameters, device: torch.device
+) -> torch.optim.Optimizer:
+    is_one_core = device.type not in devices.BATCHED_DEVICES and torch.get_num_threads() == 1
+    if settings.optimiser == "adamw" and is_one_core and kernels.can_compile():
+        from worker.kernels.optimiser import FactorAdamW
+
+        return FactorAdamW(model, settings.lr, settings.weight_decay)
+    optimiser = torch.optim.SGD if settings.optimiser == "sgd" else torch.optim.AdamW
+    return optimiser(
+        model.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
+    )
 
 
 def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:
