@@ -20,16 +20,17 @@ from shared.downloads.encoders import BERT, fetch_encoder
 from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.settings import Settings
 from worker.features.encoder import TransformerEncoder
+from worker.graphs.parses import Words
 from worker.parsing.spacy_parser import SpacyParser
 
 _LAYERS, _BATCH = range(5, 13), 32
 
-Sentences = Sequence[Sequence[str]]
+Sentences = Sequence[Words]
 Encode = Callable[[Sentences], np.ndarray]
 
 
 def recli_encoder(folder: Path) -> Encode:
-    encoder = TransformerEncoder(folder, _LAYERS, torch.device("cpu"))
+    encoder = TransformerEncoder(folder, _LAYERS, torch.device("cpu"), scale="none")
 
     def encode(sentences: Sentences) -> np.ndarray:
         found = encoder.encode(sentences)
@@ -47,12 +48,13 @@ def plain_encoder(folder: Path) -> Encode:
         vectors = []
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
-            pieces = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
+            pieces = tokenizer([s.text for s in batch], padding=True, return_tensors="pt")
             states = model(**pieces, output_hidden_states=True).hidden_states
             mean = torch.stack([states[layer] for layer in _LAYERS]).mean(0)
-            for row, words in enumerate(batch):
-                spans = (pieces.word_to_tokens(row, word) for word in range(len(words)))
-                vectors += [mean[row, first:end].mean(0) for first, end in spans]
+            for row, sentence in enumerate(batch):
+                for first, end in sentence.places():
+                    own = {pieces.char_to_token(row, at) for at in range(first, end)} - {None}
+                    vectors.append(mean[row, sorted(own)].mean(0))
         return torch.stack(vectors).numpy()
 
     return encode
@@ -66,7 +68,7 @@ def main(count: int, threads: int) -> None:
     settings = Settings.from_environment()
     examples = load_dataset("semeval", 0, settings).examples[:count]
     parser = SpacyParser(fetch_parser(ENGLISH, settings))
-    sentences = parser.parse([example.sentence for example in examples]).sentences()
+    sentences = parser.parse([example.sentence for example in examples]).for_encoder()
     rows, vectors = [], []
     for name, make in (("recli", recli_encoder), ("transformers", plain_encoder)):
         encode = make(fetch_encoder(BERT, settings))

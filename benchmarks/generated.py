@@ -29,7 +29,8 @@ def random_parses(lengths: np.ndarray, random: np.random.Generator) -> Parses:
     words = [f"w{n}" for n in random.zipf(1.2, len(place))]
     tags = [f"t{n}" for n in (_RELATIONS ** random.random(len(place))).astype(int)]
     types = [""] * 2 * len(lengths)
-    return Parses(words, tags, words, tags, tags, types, offsets, heads, spans.reshape(-1, 2, 2))
+    arrays = offsets, heads, spans.reshape(-1, 2, 2), np.ones(len(words), dtype=bool)
+    return Parses(words, tags, words, tags, tags, types, *arrays)
 
 
 def random_roles(parses: Parses, random: np.random.Generator) -> Graph:

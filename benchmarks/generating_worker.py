@@ -6,7 +6,8 @@ import numpy as np
 
 from benchmarks.generated import random_parses
 from shared.settings import Settings
-from worker.app import STAGES, WorkerOptions, serve
+from worker.app import WorkerOptions, serve
+from worker.stages import STAGES
 
 if TYPE_CHECKING:
     from worker.stages.context import Job

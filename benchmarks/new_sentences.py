@@ -16,6 +16,7 @@ import click
 
 from shared.datasets.dataset import load_dataset
 from shared.datasets.example import Example
+from shared.datasets.identity import identity_of
 from shared.hashing import content_key
 from shared.settings import Settings
 
@@ -41,7 +42,9 @@ def write(path: Path, examples: list[Example]) -> Path:
 def main(dataset: str, kg_source: str) -> None:
     parts: dict[bool, list[Example]] = {True: [], False: []}
     for example in load_dataset(dataset, 0, Settings.from_environment()).examples:
-        parts[int(content_key("new", example.sentence.identity), 16) % 5 == 0].append(example)
+        parts[int(content_key("new", identity_of(example.sentence.text)), 16) % 5 == 0].append(
+            example
+        )
     with tempfile.TemporaryDirectory() as folder:
         known, new = (write(Path(folder, f"{key}.jsonl"), parts[key]) for key in (False, True))
         grid = ["--kg", "none,wikidata-path", "--features", "glove", "--trials", 0, "--seeds", 1]

@@ -19,7 +19,7 @@ from orchestrator.broker import Broker
 from orchestrator.grids import save_grid
 from orchestrator.lookup import Grid
 from orchestrator.plan import plan_grid
-from orchestrator.progress import read_errors, read_progress
+from orchestrator.progress import read_progress
 from orchestrator.reconciler import reconcile
 from orchestrator.watching import watch_cluster
 from shared.catalog import QUEUES
@@ -73,7 +73,7 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
         lease = leases.claim(database, job_id, "benchmark", 30)
         assert lease is not None
         before = time.perf_counter()
-        read_progress(database, grid.id), read_errors(database, grid.id)
+        read_progress(database, grid.id)
         status_seconds += time.perf_counter() - before
         leases.finish(database, lease)
         done += 1

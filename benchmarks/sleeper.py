@@ -13,7 +13,8 @@ def sleep(job: object) -> None:
 if __name__ == "__main__":
     # Here, because every job's process imports this module, and has no use for Celery.
     from shared.settings import Settings
-    from worker.app import STAGES, WorkerOptions, serve
+    from worker.app import WorkerOptions, serve
+    from worker.stages import STAGES
 
     stages = dict.fromkeys(STAGES, STAGES["gather"]) | {"final": "benchmarks.sleeper:sleep"}
     serve(Settings.from_environment(), WorkerOptions(slots=int(sys.argv[1]), gpus=[]), stages)

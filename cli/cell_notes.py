@@ -38,9 +38,16 @@ def audit_notes(cells: list[dict[str, Any]]) -> Iterator[str]:
         yield from _summary(audit)
 
 
-def print_audits(cells: list[dict[str, Any]]) -> None:
+def audits_in(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not (audits := audits_of(cells)):
         raise InputError("This grid has no audit yet. It needs --kg, and its kg jobs done.")
+    return audits
+
+
+def print_audits(audits: list[dict[str, Any]], form: str) -> None:
+    if form != "table":
+        print_rows(list(audits[0]), [list(audit.values()) for audit in audits], form)
+        return
     shares = ["subject", "object", "both", "path"]
     for audit in audits:
         click.echo(printable("\n".join(_summary(audit))))
@@ -51,6 +58,7 @@ def print_audits(cells: list[dict[str, Any]]) -> None:
             click.echo()
             print_rows([name, "examples", *shares], rows)
         click.echo()
+    click.echo("`recli kg audit --missing` lists the entities that are not covered.")
 
 
 def audits_of(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ import click
 
 from cli.formats import print_rows
 from cli.output import count, printable
-from cli.results_view import metric_title
+from cli.results_view import metric_title, print_skipped
 from orchestrator.comparison import Comparison
 from orchestrator.intervals import LEVEL
 from orchestrator.lookup import Grid
@@ -18,6 +18,7 @@ _NAMED = 6
 def print_comparison(found: Comparison, grid: Grid, form: str) -> None:
     if form in ("csv", "json"):
         print_rows(list(asdict(found.cells[0])), [astuple(cell) for cell in found.cells], form)
+        print_skipped(found.notes, form)
         return
     if form == "table":
         for sentence in conclusion(found):
@@ -33,6 +34,7 @@ def print_comparison(found: Comparison, grid: Grid, form: str) -> None:
         for cell in found.cells
     ]
     print_rows(["cell", "seeds", "dev", "test", "difference", "interval", "verdict"], rows, form)
+    print_skipped(found.notes, form)
     if form == "table":
         click.echo("\n" + click.wrap_text(printable(method(found, grid)), 96))
 

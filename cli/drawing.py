@@ -1,11 +1,12 @@
 """A sentence's graph as arcs over and under its words, coloured by the graph that they are from."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib import patches, path
@@ -13,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
 
+from cli.fonts import families_for
 from shared.errors import InputError
 from worker.graphs.sentence import SentenceGraph
 
@@ -42,17 +44,23 @@ class _Arc:
 
 
 @contextmanager
-def style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        # An SVG's reader draws its text, with fonts that may have the glyph.
+def style(texts: Iterable[str]) -> Iterator[None]:
+    """`texts` are the user's that will be drawn."""
+    settings: Any = _STYLE | {"font.family": [*families_for(texts), "sans-serif"]}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        # Those have been named already.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+def texts_of(sentence: SentenceGraph) -> list[str]:
+    return [*sentence.words, *(label for *_, label in sentence.edges)]
 
 
 def draw_graph(sentence: SentenceGraph, out: Path) -> None:
     if len(sentence.words) > MOST_WORDS:
         raise InputError(f"A picture takes up to {MOST_WORDS} tokens. Draw a part of the text.")
-    with style():
+    with style(texts_of(sentence)):
         try:
             figure_of(sentence).savefig(out, dpi=150, bbox_inches="tight", facecolor="white")
         except OSError as error:

@@ -9,7 +9,7 @@ from cli.output import note
 from cli.progress_view import error_lines, live_progress
 from cli.results_view import print_results
 from orchestrator.lookup import Grid
-from orchestrator.progress import read_errors, read_progress
+from orchestrator.progress import read_progress
 from orchestrator.studies import update_studies
 from shared.errors import InputError
 from shared.settings import Settings
@@ -52,6 +52,6 @@ def follow(database: Database, grid: Grid) -> None:
     print_results(database, grid)
     if progress.state != "done":
         note(f"\nThe grid {'failed' if progress.state == 'failed' else 'was cancelled'}.", "red")
-        for line in error_lines(read_errors(database, grid.id)):
+        for line in error_lines(progress.errors):
             note(line)
         sys.exit(1)

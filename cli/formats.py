@@ -13,7 +13,8 @@ from typing import Any
 
 import click
 
-from cli.output import printable
+from cli.output import for_stdout, printable
+from shared.formulas import FORMULA
 
 Rows = Iterable[Sequence[Any]]  # CSV and JSON print each as it comes
 
@@ -63,8 +64,8 @@ def _table(columns: Sequence[str], rows: Rows) -> None:
 def _csv(columns: Sequence[str], rows: Rows) -> None:
     def field(value: Any) -> str:
         # A spreadsheet would run such a text as a formula.
-        is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-        return f"'{value}" if is_formula else _text(value)
+        is_formula = isinstance(value, str) and FORMULA.match(value)
+        return for_stdout(f"'{value}" if is_formula else _text(value))
 
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         map(field, row) for row in chain([columns], rows)

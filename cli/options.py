@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,13 @@ import click
 
 from cli import completers
 from cli.completers import name_or_file, one_of
+from cli.output import note
 from shared.errors import InputError
+from shared.metrics import METRICS
+from shared.settings import Settings
 
 if TYPE_CHECKING:
+    from shared.datasets.dataset import Dataset
     from shared.datasets.records import Reading
 
 FILE = click.Path(path_type=Path)
@@ -54,18 +59,57 @@ parser_option = click.option(
 )
 
 
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    markers = click.option(
-        "--markers", metavar="A,B,C,D", help="What starts and ends the subject, then the object."
-    )
-    columns = click.option(
+def _encoding(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    from shared.datasets.text import chosen_encoding
+
+    return chosen_encoding(given) if given is not None else None
+
+
+def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda command: reduce(lambda inner, option: option(inner), options[::-1], command)
+
+
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_encoding,
+    help="Of text files, such as cp1252.  [default: UTF-8, or what a byte order mark says]",
+)
+reading_options = _together(
+    click.option(
         "--column",
         "columns",
         metavar="OURS=YOURS",
         multiple=True,
-        help="A table's name for text, label, subject or another column.",
-    )
-    return columns(markers(command))
+        help="A table's name, or position from 1, for text, label, subject or another column.",
+    ),
+    click.option(
+        "--markers", metavar="A,B,C,D", help="What starts and ends the subject, then the object."
+    ),
+    encoding_option,
+    click.option(
+        "--mentions",
+        type=click.Choice(["nearest"], case_sensitive=False),
+        help="Of mentions that occur several times and have no offset, take the closest two.",
+    ),
+    click.option("--skip-bad-rows", is_flag=True, help="Go on without them, and count them."),
+    click.option(
+        "--sample", type=click.IntRange(min=1), metavar="N", help="At most N train examples."
+    ),
+    click.option("--any-language", is_flag=True, help="Go on with models for another language."),
+)
+negative_label_option = click.option(
+    "--negative-label", metavar="LABEL", help="The class that micro-F1 leaves out."
+)
+scoring_options = _together(
+    click.option(
+        "--metric",
+        type=click.Choice(METRICS, case_sensitive=False),
+        metavar="NAME",
+        help="The score to tune for and report, such as macro_f1.",
+    ),
+    negative_label_option,
+)
 
 
 def reading_of(options: dict[str, Any]) -> "Reading":
@@ -73,8 +117,22 @@ def reading_of(options: dict[str, Any]) -> "Reading":
     from shared.datasets.markers import chosen_markers
     from shared.datasets.records import Reading
 
-    markers = options["markers"] and chosen_markers(options["markers"])
-    return Reading(chosen_columns(pairs("--column", options["columns"])), markers)
+    return Reading(
+        chosen_columns(pairs("--column", options["columns"])),
+        options["markers"] and chosen_markers(options["markers"]),
+        *(options[key] for key in ("encoding", "mentions", "skip_bad_rows")),
+    )
+
+
+def dataset_of(source: str, options: dict[str, Any]) -> "Dataset":
+    """For a command that needs all of its sentences, and none of its splits."""
+    from shared.datasets.bad_rows import skipped_note
+    from shared.datasets.dataset import load_dataset
+
+    dataset = load_dataset(source, 0, Settings.from_environment(), reading_of(options))
+    for line in skipped_note(dataset.skipped):
+        note(line)
+    return dataset
 
 
 def pairs(flag: str, given: tuple[str, ...]) -> dict[str, str]:

@@ -20,6 +20,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def for_stdout(data: str) -> str:
+    """Exact in a file or a pipe, and harmless in a terminal."""
+    return printable(data) if sys.stdout.isatty() else data
+
+
 def note(text: str, colour: str | None = None) -> None:
     click.secho(printable(text), fg=colour, file=sys.stderr)
 

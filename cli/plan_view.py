@@ -4,22 +4,24 @@ from collections import Counter
 
 import click
 
+from cli.data_view import dataset_notes
 from cli.formats import print_rows
 from cli.output import count, note, printable
-from orchestrator.fitness import misfits
 from orchestrator.plan import Plan
 from orchestrator.planned import PlannedJob
 from orchestrator.prerequisites import Download
+from shared.datasets.bad_rows import skipped_note
 from shared.datasets.checks import check
-from shared.settings import Settings
 
 
-def print_summary(plan: Plan, settings: Settings) -> None:
+def print_summary(plan: Plan, misfits: list[str]) -> None:
     dataset, spec = plan.dataset, plan.spec
     sizes = ", ".join(f"{dataset.sizes[split]:,} {split}" for split in ("train", "dev", "test"))
     negative = f" (negative: {spec.negative_label})" if spec.negative_label else ""
     note(f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}")
-    for warning in (*check(dataset.examples).warnings(), *misfits(plan, settings)):
+    for line in (*skipped_note(dataset.skipped), *dataset_notes(dataset, plan.scoring)):
+        note(line)
+    for warning in (*check(dataset).warnings(), *misfits):
         note(f"Warning: {warning}", "yellow")
     for name, source in plan.sources.items():
         note(f"{name} is from {source}")

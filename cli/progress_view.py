@@ -1,5 +1,6 @@
 """A grid's progress: live while it runs, and in full for `status`."""
 
+import re
 import sys
 import time
 from collections import Counter
@@ -31,6 +32,8 @@ def headline(progress: Progress) -> str:
     parts += [f"{counts[s]:,} {s}" for s in ("running", "failed", "cancelled") if counts[s]]
     if progress.seconds_left is not None:
         parts.append(f"about {duration(progress.seconds_left)} left")
+    if retried := sum(job.state != "failed" for job in progress.errors):
+        parts.append(f"{retried} being tried again")
     if progress.unserved:
         parts.append(f"waiting for a worker on {', '.join(progress.unserved)}")
     return ", ".join(parts)
@@ -61,11 +64,20 @@ def error_lines(jobs: Sequence[Any]) -> list[str]:
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
     """Redraws itself in a terminal. In a file or a pipe, it writes a line now and then."""
+    told: set[str] = set()
+
+    def tell_new_errors(progress: Progress) -> None:
+        for job in progress.errors if progress.state == "running" else ():
+            if (cause := re.sub(r"\w*\d\w*", "", job.error)) not in told:  # without its file's name
+                told.add(cause)
+                note(error_lines([job])[0], "yellow")
+
     if not sys.stderr.isatty():
         written_at = -float("inf")
 
         def write(progress: Progress) -> None:
             nonlocal written_at
+            tell_new_errors(progress)
             if time.monotonic() - written_at >= _PLAIN_LINE_SECONDS or progress.state != "running":
                 written_at = time.monotonic()
                 note(headline(progress))
@@ -82,6 +94,7 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
 
         def draw(progress: Progress) -> None:
+            tell_new_errors(progress)
             counts = progress.counts
             first = f"{headline(progress)} ({duration(time.monotonic() - started)} so far)"
             lines = Text("\n".join(["", first, *running_lines(progress)]))
@@ -107,7 +120,7 @@ def import_progress() -> Callable[[int, float | None], None]:
     return write
 
 
-def print_status(progress: Progress, errors: Sequence[Any], is_cluster: bool) -> None:
+def print_status(progress: Progress, is_cluster: bool) -> None:
     click.echo(printable(f"{progress.name}: {progress.state}, {headline(progress)}\n"))
     rows = [[queue, *(jobs[s] for s in _STATES)] for queue, jobs in progress.by_queue.items()]
     print_rows(["queue", *_STATES], rows)
@@ -134,5 +147,5 @@ def print_status(progress: Progress, errors: Sequence[Any], is_cluster: bool) ->
             else "Run the same submit-grid command, or `recli retry`, to resume."
         )
         click.echo(f"\nJobs are queued on {queues}, and no worker takes them. {remedy}")
-    if errors:
-        click.echo("\n".join(["", *error_lines(errors)]))
+    if progress.errors:
+        click.echo("\n".join(["", *error_lines(progress.errors)]))

@@ -11,7 +11,8 @@ from orchestrator.lookup import Grid
 from orchestrator.planned import cell_name
 from orchestrator.published import CITATIONS
 from orchestrator.results import read_parser_scores, read_results
-from shared.metrics import METRICS
+from shared.datasets.bad_rows import skipped_note
+from shared.datasets.labels import Scoring
 from shared.store.database import Database
 
 
@@ -22,12 +23,14 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
         return
     if form in ("csv", "json"):
         print_rows(list(cells[0]), [list(cell.values()) for cell in cells], form)
+        print_skipped(skipped_note(grid.skipped), form)
         return
     metric = metric_title(grid)
     if form == "table":
         click.echo(printable(f"{grid.name}: {metric}, mean ± standard deviation over seeds\n"))
     rows = _readable(cells, "test" if form == "table" else f"test {metric}")
     print_rows(list(rows[0]), [list(row.values()) for row in rows], form)
+    print_skipped(skipped_note(grid.skipped), form)
     if form != "table":
         for line in audit_notes(cells):  # beside the table, not in it
             note(line)
@@ -47,9 +50,17 @@ def print_results(database: Database, grid: Grid, form: str = "table") -> None:
         click.echo(click.wrap_text(settings, 96, "  ", "  "))
 
 
+def print_skipped(notes: list[str], form: str) -> None:
+    """Under a table, so that a copy of the table takes them along."""
+    for line in notes:
+        if form in ("csv", "json"):
+            note(line)
+        else:
+            click.echo(printable(("% " if form == "latex" else "\n") + " ".join(line.split())))
+
+
 def metric_title(grid: Grid) -> str:
-    leaves_out = grid.metric == "micro_f1" and grid.negative_label
-    return METRICS[grid.metric] + (f" without {grid.negative_label}" if leaves_out else "")
+    return Scoring(grid.metric, grid.negative_label).title
 
 
 def _print_parser_scores(scores: dict[str, dict[str, float]], form: str) -> None:

@@ -29,10 +29,11 @@ services:
     image: postgres:17
     restart: unless-stopped
     environment:
-      POSTGRES_USER: recli
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in docker/.env}
     ports: ["${RECLI_BIND:-127.0.0.1}:5432:5432"]
-    volumes: [postgres:/var/lib/postgresql/data]
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ./postgres-roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro
     healthcheck:
       <<: *healthy
       # Over TCP, because the image's set-up server answers on its socket before it restarts.

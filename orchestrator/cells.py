@@ -1,6 +1,7 @@
 """Keeps each cell's summary equal to its final runs."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from statistics import fmean, stdev
 from typing import Any
 
@@ -19,8 +20,11 @@ def final_runs(connection: sa.Connection, cell_id: int) -> Sequence[Any]:
 
 
 def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[int]:
-    """Bring the cells up to date, and return the ids of their final runs."""
-    run_ids: set[int] = set()
+    """Bring the cells up to date, and return their runs that a lower seed has matched on dev.
+
+    A grid with fewer seeds has the lowest ones, so any other run may yet be some cell's best.
+    """
+    beaten: set[int] = set()
     for cell_id in cell_ids:
         finals = final_runs(connection, cell_id)
         if not finals:
@@ -37,12 +41,14 @@ def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[i
                 best_run_id=max(finals, key=lambda final: final.dev_score).id,
             )
         )
-        run_ids.update(final.id for final in finals)
-    return run_ids
+        best_before = accumulate((final.dev_score for final in finals), max)
+        later = zip(finals[1:], best_before, strict=False)
+        beaten.update(final.id for final, best in later if final.dev_score <= best)
+    return beaten
 
 
 def drop_beaten_weights(connection: sa.Connection, run_ids: set[int]) -> list[str]:
-    """Forget the weights of runs that are no cell's best, and return the artifacts to delete."""
+    """Forget the weights of those that are no cell's best, and return the artifacts to delete."""
     beaten = connection.execute(
         sa.select(run.c.id, run.c.weights).where(
             run.c.id.in_(run_ids),

@@ -12,7 +12,8 @@ from orchestrator.intervals import Scored, margin
 from orchestrator.lookup import Grid
 from orchestrator.planned import cell_name
 from orchestrator.resampling import Resampler
-from shared.datasets.example import identity_of
+from shared.datasets.bad_rows import skipped_note
+from shared.datasets.identity import identity_of
 from shared.errors import InputError, unknown
 from shared.store.database import Database
 from shared.store.tables import cell, example, prediction
@@ -37,6 +38,7 @@ class Comparison:
     test_sentences: int
     unfinished: int  # cells with no final run
     shares_dev: bool
+    notes: list[str]  # about the rows that its grids have skipped
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def compare(database: Database, grids: Sequence[Grid], against: str | None) -> C
     """Against the named cell, or else the best on dev. Test scores never choose the reference."""
     with database.read() as connection:
         test = _shared_test_set(connection, grids)
-        sentences = [identity_of(row.text) for row in test]
+        sentences = [identity_of(row.text) or row.text for row in test]
         resampler = Resampler(
             sentences, [row.label for row in test], grids[0].metric, grids[0].negative_label
         )
@@ -75,6 +77,11 @@ def compare(database: Database, grids: Sequence[Grid], against: str | None) -> C
         len(set(sentences)),
         sum(not row.seeds for _, row in rows),
         len(dev_sets) == 1,
+        [
+            f"{grid.name}: {note}" if len(grids) > 1 else note
+            for grid in grids
+            for note in skipped_note(grid.skipped)
+        ],
     )
 
 

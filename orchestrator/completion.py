@@ -7,8 +7,8 @@ from orchestrator import defaults
 from orchestrator.semantics import SemanticSources
 from shared.catalog import BASELINES, KNOWLEDGE_FEATURES
 from shared.datasets.dataset import Dataset
-from shared.errors import InputError, unknown
-from shared.metrics import is_semeval_scheme
+from shared.datasets.labels import Scoring
+from shared.errors import InputError
 from shared.spec import GridSpec
 
 
@@ -35,16 +35,10 @@ def _filled(spec: GridSpec, usual: dict[str, Any]) -> GridSpec:
     return spec.model_copy(update={k: v for k, v in usual.items() if getattr(spec, k) is None})
 
 
-def with_defaults(spec: GridSpec, dataset: Dataset, sources: SemanticSources) -> GridSpec:
-    labels = dataset.labels()
-    negative = _negative_label(spec.negative_label, labels)
-    directed = is_semeval_scheme(labels)
-    if spec.metric == "official_f1" and not directed:
-        raise InputError(
-            "official_f1 needs SemEval's kind of labels, as Cause-Effect(e1,e2) and Other. "
-            "Use --metric macro_f1 or micro_f1."
-        )
-    metric = "official_f1" if directed else "micro_f1" if negative else "macro_f1"
+def with_defaults(
+    spec: GridSpec, dataset: Dataset, sources: SemanticSources, scoring: Scoring
+) -> GridSpec:
+    metric, negative = scoring.metric, scoring.negative_label
     usual: dict[str, Any] = {"models": ["gnn"], "graphs": defaults.GRAPHS}
     usual |= {"features": defaults.FEATURES, "trials": defaults.TRIALS, "metric": metric}
     if spec.dataset.lower() == "demo":
@@ -74,12 +68,3 @@ def _refuse_idle_settings(spec: GridSpec, dataset: Dataset) -> None:
         raise InputError(
             f"{key} is not a setting of {flag} {','.join(values)}. Leave it out, or change {flag}."
         )
-
-
-def _negative_label(given: str | None, labels: list[str]) -> str | None:
-    if given is None:
-        usual = (x for name in defaults.NEGATIVE_LABELS for x in labels if x.lower() == name)
-        return next(usual, None)
-    if given and given not in labels:
-        raise unknown("negative label", given, labels)
-    return given or None

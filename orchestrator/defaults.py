@@ -25,9 +25,6 @@ DEMO_KG = ["none", "wikidata-path"]
 KNOWLEDGE_GRAPHS = ["fully+syn"]
 KNOWLEDGE_KG = ["none", "wikidata-nodes", "wikidata-path"]
 
-# The negative classes of TACRED, SemEval and OpenNRE, in lower case. The first one found is used.
-NEGATIVE_LABELS = ("no_relation", "no relation", "no-relation", "other", "na")
-
 # The paper's space, with dropout, a schedule and rates above its 1e-3.
 _SEARCH_SPACE: dict[str, Dimension] = {
     "layer": ["gcn", "rgcn", "rgat"],

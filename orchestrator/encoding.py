@@ -3,15 +3,15 @@
 import json
 import re
 from dataclasses import asdict
-from itertools import islice
 from typing import Any
 
-from xopen import xopen
-
-from shared.datasets.text import UNREADABLE, cannot_read
 from shared.downloads.encoders import BERT, Encoder, encoder_file, resolve_encoder
 from shared.errors import InputError
 from shared.settings import Settings
+from shared.word_vectors import VectorFile
+
+# How new vectors are made. A job and an export record it, so that theirs stay as they were.
+ENCODING = {"pieces": "sentence", "scale": "bounded"}
 
 _GLOVE_WIDTH = 100
 _BERT = {"number of layers": 12, "width": 768}
@@ -29,17 +29,18 @@ _CONFIG_KEYS = {
 
 
 def choose_features(name: str, layers: str, settings: Settings) -> dict[str, Any]:
-    """The `encoder` and its first and last `layers`, as an encode job takes them."""
+    """The `encoder`, its first and last `layers`, and `ENCODING`, as an encode job takes them."""
     encoder = resolve_encoder(name, settings)
     return {
         "encoder": asdict(encoder),
         "layers": list(_layer_range(layers, name, _size(encoder, "number of layers", settings))),
+        **ENCODING,
     }
 
 
 def features_identity(features: dict[str, Any]) -> list[object]:
     """Without the encoder's place, because its folder can move."""
-    return [features["encoder"]["revision"], *features["layers"]]
+    return [features["encoder"]["revision"], *features["layers"], *map(features.get, ENCODING)]
 
 
 def encoder_name(features: dict[str, Any]) -> str:
@@ -50,17 +51,7 @@ def encoder_name(features: dict[str, Any]) -> str:
 def feature_width(name: str, settings: Settings) -> int:
     if name != "glove":
         return _size(resolve_encoder(name, settings), "width", settings)
-    if (path := settings.glove_path) is None:
-        return _GLOVE_WIDTH
-    try:
-        with xopen(path, "rb", threads=0) as file:
-            rows = [line.split() for line in islice(filter(bytes.strip, file), 2)]
-    except UNREADABLE as error:
-        raise cannot_read(path, error) from error
-    is_header = len(rows) > 1 and len(rows[0]) == 2  # word2vec's
-    if not rows or len(rows[is_header]) < 2:
-        raise InputError(f"{path} has no word vectors. Each line needs a word and its numbers.")
-    return len(rows[is_header]) - 1
+    return VectorFile.open(settings.glove_path).width if settings.glove_path else _GLOVE_WIDTH
 
 
 def _size(encoder: Encoder, what: str, settings: Settings) -> int:

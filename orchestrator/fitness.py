@@ -1,61 +1,77 @@
 """Whether a plan's models can read its text."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 
 from orchestrator.plan import Plan
-from shared.datasets.example import Sentence
+from shared.datasets.language import MULTILINGUAL_ENCODER, Foreign, foreign_to, sample_of
 from shared.downloads.encoders import BERT, Encoder, encoder_file
-from shared.downloads.parsers import resolve_parser
+from shared.downloads.parsers import check_requirements, resolve_parser
 from shared.errors import InputError
 from shared.settings import Settings
+from shared.word_vectors import VectorFile
 
-_SAMPLE = 300
-_SHORTEST, _SUREST = 30, 0.9  # a shorter text, or a lower chance, says nothing of the language
-_FOREIGN_SHARE, _UNKNOWN_SHARE = 0.3, 0.02
-
-
-def misfits(plan: Plan, settings: Settings) -> Iterator[str]:
-    """Judged on a sample that is spread over the dataset."""
-    examples = plan.dataset.examples
-    sample = [example.sentence for example in examples[:: max(len(examples) // _SAMPLE, 1)]]
-    encoders = {
-        Encoder(**job.payload["encoder"]): None
-        for job in plan.preparation
-        if "encoder" in job.payload
-    }
-    parser = resolve_parser(plan.spec.parser)
-    readers = [(parser.source, parser.language, "--parser")]
-    if BERT in encoders and "bert" in (plan.spec.features or ()):
-        readers.append(("bert", "en", "--features"))
-    if any(job.payload.get("glove") for job in plan.preparation):
-        readers.append(("glove", "en", "--features"))
-    if "sem" in plan.sources and not plan.spec.srl_archive:
-        readers.append(("the labeller of sem", "en", "--graphs"))
-
-    languages = _languages(sample)
-    for name, own, flag in readers:
-        foreign = Counter({language: n for language, n in languages.items() if language != own})
-        if (share := foreign.total() / len(sample)) > _FOREIGN_SHARE:
-            yield (
-                f"{share:.0%} of the sentences seem to be in another language, mostly "
-                f"'{foreign.most_common(1)[0][0]}', and {name} is for '{own}'. Change {flag}."
-            )
-    for encoder in encoders:
-        yield from _unknown_words(encoder, sample, settings)
+_UNKNOWN_SHARE = 0.02  # of the characters
+_FEWEST_KNOWN_WORDS = 0.2  # as a share
+# A model that knows a language has pieces for more than its letters, or a character's bytes.
+_MOST_PIECES_PER_LETTER, _MOST_PIECES_PER_SIGN = 0.8, 1.5
+_WITH_SIGNS = ("zh", "ja", "ko")
 
 
-def _languages(sample: Sequence[Sentence]) -> Counter[str]:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+def check_fitness(plan: Plan, settings: Settings) -> list[str]:
+    """Refuses models that cannot read the text. With `any_language`, it returns why instead."""
+    check_requirements(resolve_parser(plan.spec.parser), settings)
+    if (found := list(_misfits(plan, settings))) and not plan.spec.any_language:
+        remedies = ", and ".join(dict.fromkeys(remedy for _, remedy in found))
+        problems = "\n".join(problem for problem, _ in found)
+        raise InputError(f"{problems}\nTo mend that, {remedies}. Or insist with --any-language.")
+    return [problem for problem, _ in found]
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    # A short text in another script is sign enough.
-    guesses = (identifier.classify(s.text) for s in sample if len(s.text.encode()) >= _SHORTEST)
-    return Counter(language for language, chance in guesses if chance > _SUREST)
+
+def _misfits(plan: Plan, settings: Settings) -> Iterator[tuple[str, str]]:
+    """Each problem with its remedy."""
+    texts, parser = sample_of(plan.dataset.examples), resolve_parser(plan.spec.parser)
+    foreign = foreign_to("en", texts)
+    if other := foreign if parser.language == "en" else foreign_to(parser.language, texts):
+        remedy = f"add --parser {other.parser}"
+        if not other.parser:
+            remedy = f"give --parser the folder of a spaCy pipeline for '{other.language}'"
+        yield f"{other}, and the parser {parser.source} is for '{parser.language}'.", remedy
+    if foreign and "sem" in plan.sources and not plan.spec.srl_archive:
+        yield "The labeller of the graph sem is for English.", "add --graphs none,chain,syn"
+
+    other_features = f"add --features {MULTILINGUAL_ENCODER}"
+    names = plan.spec.features or []
+    if "glove" in names and settings.glove_path:
+        yield from ((p, other_features) for p in _unknown_words(texts, settings, foreign))
+    for name in ("bert", "glove" if settings.glove_path is None else ""):
+        if foreign and name in names:
+            yield f"{foreign}, and {name} is for English.", other_features
+    payloads = [job.payload for job in plan.preparation if "encoder" in job.payload]
+    for encoder in {Encoder(**payload["encoder"]): None for payload in payloads}:
+        if not (foreign and encoder == BERT and ("bert" in names or "sem" in plan.sources)):
+            remedy = other_features
+            if encoder.source == MULTILINGUAL_ENCODER:
+                remedy = "add --features FacebookAI/xlm-roberta-base"
+            yield from ((p, remedy) for p in _unread_pieces(encoder, texts, settings, foreign))
 
 
 def _unknown_words(
-    encoder: Encoder, sample: Sequence[Sentence], settings: Settings
+    texts: Sequence[str], settings: Settings, foreign: Foreign | None
+) -> Iterator[str]:
+    """This reads all of a user's own vectors, so that a damaged file is refused now."""
+    assert settings.glove_path
+    # Where a script has no spaces, its single signs stand in for its words.
+    unit = r"[^\W\d]" if foreign and foreign.language in ("zh", "ja", "th") else r"[^\W\d]+"
+    words = re.findall(unit, " ".join(texts))
+    known = VectorFile.open(settings.glove_path).read({*words, *map(str.lower, words)})
+    share = sum(word in known or word.lower() in known for word in words) / max(len(words), 1)
+    if foreign and share < _FEWEST_KNOWN_WORDS:
+        yield f"{foreign}, and {settings.glove_path} has vectors for {share:.0%} of their words."
+
+
+def _unread_pieces(
+    encoder: Encoder, texts: Sequence[str], settings: Settings, foreign: Foreign | None
 ) -> Iterator[str]:
     from tokenizers import Tokenizer
 
@@ -69,13 +85,17 @@ def _unknown_words(
     tokenizer.no_padding()
     tokenizer.no_truncation()
     unknown = {tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
-    lost = []
-    for sentence in sample:
-        encoded = tokenizer.encode(sentence.text, add_special_tokens=False)
+    lost, pieces, letters = [], 0, sum(len("".join(text.split())) for text in texts)
+    for text in texts:
+        encoded = tokenizer.encode(text, add_special_tokens=False)
         spans = zip(encoded.ids, encoded.offsets, strict=True)
-        lost += [sentence.text[start:end] for piece, (start, end) in spans if piece in unknown]
-    if (share := sum(map(len, lost)) / sum(len(s.letters) for s in sample)) > _UNKNOWN_SHARE:
-        yield (
-            f"{encoder.source} cannot read {share:.0%} of the characters, such as {lost[0]!r}. "
-            "Give --features a model for this language."
-        )
+        lost += [text[start:end] for piece, (start, end) in spans if piece in unknown]
+        pieces += len(encoded.ids)
+    unread = [text for text in lost if any(map(str.isalpha, text))]  # an emoji is no language
+    has_signs = foreign and foreign.language in _WITH_SIGNS
+    if (share := sum(map(len, unread)) / letters) > _UNKNOWN_SHARE * (1 if foreign else 10):
+        yield f"{encoder.source} cannot read {share:.0%} of the characters, such as {unread[0]!r}."
+    elif foreign and pieces / letters > (
+        _MOST_PIECES_PER_SIGN if has_signs else _MOST_PIECES_PER_LETTER
+    ):
+        yield f"{foreign}, which {encoder.source} can only spell out letter by letter."

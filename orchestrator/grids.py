@@ -27,18 +27,23 @@ def stored_jobs(connection: sa.Connection, keys: list[str]) -> dict[str, sa.Row[
     }
 
 
+def same_grid(connection: sa.Connection, plan: Work) -> Grid | None:
+    """The stored grid that asks for the same work. Refuses a name that another grid has."""
+    same = grid.c.name == plan.name if plan.name else grid.c.key == plan.key
+    found = connection.execute(sa.select(grid).where(same).order_by(grid.c.id)).first()
+    if found and found.key != plan.key:
+        raise InputError(
+            f"The name {plan.name!r} belongs to a grid with other settings or data. Choose another "
+            "name; the runs that both grids have in common are not trained again."
+        )
+    return found
+
+
 def save_grid(database: Database, plan: Work) -> Grid:
     """Store a new grid, or resume the one that asks for the same work."""
-    key, name = plan.key, plan.name
     with database.exclusive() as connection:
-        same = grid.c.name == name if name else grid.c.key == key
-        found = connection.execute(sa.select(grid).where(same).order_by(grid.c.id)).first()
-        if found and found.key != key:
-            raise InputError(
-                f"The name {name!r} belongs to a grid with other settings or data. Choose another "
-                "name; the runs that both grids have in common are not trained again."
-            )
-        grid_id = found.id if found else _insert(connection, plan, key)
+        found = same_grid(connection, plan)
+        grid_id = found.id if found else _insert(connection, plan, plan.key)
         for planned in filter(_names_a_path, plan.preparation):
             same_job = sa.update(job).where(job.c.key == planned.key)
             connection.execute(same_job.values(payload=planned.payload))

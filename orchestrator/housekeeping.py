@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from orchestrator.states import BACKLOG
 from shared.store.artifacts import NAME, ArtifactStore
 from shared.store.backends import StoredFile
 from shared.store.database import Database, chunks
-from shared.store.tables import grid_job, job, run, tally
+from shared.store.tables import grid_job, job, need, run, tally
 
 # A file is uploaded a moment before SQL learns of it, so a young stranger may yet be wanted.
 _STRAY_AFTER_SECONDS = 3600
@@ -49,14 +50,19 @@ def usage(database: Database) -> list[Usage]:
 
 
 def prune(database: Database) -> Usage:
-    """Delete what no unfinished grid or kept model needs. A later grid computes it again."""
+    """Delete what no unfinished grid and no export needs. A later grid computes it again."""
     store = ArtifactStore(database)
     files = [file for found in _places(store).values() for file in found]
     with database.exclusive() as connection:
         uses = _uses(connection)
-        ids = connection.scalars(
-            sa.select(job.c.id).where(job.c.queue == "parse", job.c.state == "done", ~_is_live())
+        done = connection.execute(
+            sa.select(job.c.id, job.c.queue, job.c.artifact).where(
+                job.c.state == "done", ~_is_live(), job.c.queue.in_(("parse", "kg"))
+            )
         ).all()
+        ids = [
+            j.id for j in done if j.queue == "parse" or (j.artifact and uses[j.artifact] == SPARE)
+        ]
         for part in chunks(ids):
             connection.execute(
                 sa.update(job).where(job.c.id.in_(part)).values(artifact=None, pruned=True)
@@ -89,10 +95,20 @@ def _uses(connection: sa.Connection) -> dict[str | None, str]:
     named = sa.select(*files).select_from(job.outerjoin(run))
     for use, jobs in ((SPARE, named), (LIVE, named.where(_is_live()))):
         uses |= {name: use for row in connection.execute(jobs) for name in row}
-    # `export` needs a model's entity vectors, and the jobs that make them are slow to repeat.
-    uses |= dict.fromkeys(connection.scalars(sa.select(job.c.artifact).filter_by(queue="kg")), KEPT)
+    uses |= dict.fromkeys(_needed_for_export(connection), KEPT)
     uses |= {source.artifact: REGISTERED for source in usable_sources(connection)}
     return uses | dict.fromkeys(connection.scalars(sa.select(run.c.weights)), KEPT)
+
+
+def _needed_for_export(connection: sa.Connection) -> Iterator[str]:
+    """Of the jobs that led to a final run: what an export copies, and what cannot be made again."""
+    finals = sa.select(job.c.id).filter_by(kind="final", state="done").cte(recursive=True)
+    lineage = finals.union(sa.select(need.c.needs_id).join(finals, need.c.job_id == finals.c.id))
+    made = sa.case((job.c.queue == "kg", job.c.artifact))
+    rows = sa.select(made, job.c.payload["upload"].as_string()).join(
+        lineage, lineage.c.id == job.c.id
+    )
+    return (name for row in connection.execute(rows) for name in row if name)
 
 
 def _use_of(file: StoredFile, uses: dict[str | None, str]) -> str:

@@ -45,7 +45,7 @@ def lineage(database: Database, run_id: int, preferred: Grid) -> Lineage:
         ).first()
         if link is None:
             raise InputError(
-                f"Run {run_id} is not a complete final run. List the ones with weights: "
+                f"Run {run_id} is not a complete final run. List the best ones: "
                 'recli sql "SELECT cell_id, graph, best_run_id FROM results"'
             )
         rows = [
@@ -54,20 +54,3 @@ def lineage(database: Database, run_id: int, preferred: Grid) -> Lineage:
         ]
         recipe = Recipe.load(connection, link.payload["recipe"])
     return Lineage(rows[0], rows[1], rows[2], recipe, database)
-
-
-def weights_of(found: Lineage) -> str:
-    """The artifact. A run loses its weights when another seed of its settings beats it on dev."""
-    if found.run.weights:
-        return found.run.weights
-    cells = sa.select(grid_job.c.cell_id).join(job).where(job.c.run_id == found.run.id)
-    with found.database.read() as connection:
-        better = connection.scalar(
-            sa.select(run.c.id)
-            .join(cell, cell.c.best_run_id == run.c.id)
-            .where(cell.c.id.in_(cells), run.c.weights.is_not(None))
-        )
-    raise InputError(
-        f"Run {found.run.id} has no weights, because another seed of its settings was better on "
-        f"dev. Export that one, with --run {better}."
-    )

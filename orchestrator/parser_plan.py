@@ -16,6 +16,7 @@ from orchestrator.preparation import shards_of
 from orchestrator.sources import PARSER, Source, register
 from orchestrator.submission import pending_jobs, submit
 from shared.datasets.example import SPLITS
+from shared.datasets.text import storable
 from shared.datasets.tokens import plain_word
 from shared.errors import InputError
 from shared.hashing import content_key
@@ -36,13 +37,19 @@ class ParserPlan(Work):
 
 
 def plan_parser(
-    database: Database, name: str, files: Mapping[str, Path], encoder: str, epochs: int, seed: int
+    database: Database,
+    name: str,
+    files: Mapping[str, Path],
+    encoder: str,
+    epochs: int,
+    seed: int,
+    encoding: str | None = None,
 ) -> ParserPlan:
     """`files` are by split. The bank goes into the store, where workers can read it."""
     if encoder.lower() == "glove":
         raise InputError("The parser needs an encoder. Use --features bert, or another model.")
     features = choose_features(encoder, "upper", database.settings)
-    read = {split: read_bank(path, name) for split, path in files.items()}
+    read = {split: read_bank(path, name, encoding) for split, path in files.items()}
     splits = {split: [s for s in found if s.edges is not None] for split, found in read.items()}
     if "dev" not in splits:
         splits |= _hold_out(splits["train"], files["train"])
@@ -68,7 +75,7 @@ def plan_parser(
     key = jobs.add("parser", "train the parser", payload, shards, cost, "", training, "train")
     columns = {"dataset": f"parser-{name}", "dataset_hash": bank, "metric": "f1", "spec": {}}
     source = Source(
-        PARSER, name, f"a parser trained on {files['train'].name}", features, job_key=key
+        PARSER, name, f"a parser trained on {storable(files['train'].name)}", features, job_key=key
     )
     unparsed = sum(map(len, read.values())) - size
     return ParserPlan(None, columns, [], list(jobs.values()), [], source, sizes, unparsed)

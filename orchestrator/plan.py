@@ -18,7 +18,8 @@ from orchestrator.semantics import SemanticSources
 from orchestrator.sources import Source, read_sources
 from shared.catalog import BASELINES
 from shared.datasets.dataset import Dataset, load_dataset
-from shared.datasets.records import Reading
+from shared.datasets.labels import Scoring
+from shared.datasets.text import storable
 from shared.downloads.parsers import resolve_parser
 from shared.errors import InputError
 from shared.hashing import content_key
@@ -38,12 +39,13 @@ class Plan(Work):
     spec: GridSpec  # with every default filled in
     dataset: Dataset
     sources: dict[str, str]  # for each semantic graph, where it comes from
+    scoring: Scoring
 
 
 def plan_in(database: Database, spec: GridSpec, show: ShowImport) -> Plan:
     """With what is registered in the database. A knowledge graph's file is imported first."""
     source = with_knowledge_defaults(spec).kg_source
-    knowledge = partial(find_knowledge, database, source, show) if source else None
+    knowledge = partial(find_knowledge, database, source, show, spec.encoding) if source else None
     return plan_grid(spec, database.settings, read_sources(database), knowledge)
 
 
@@ -53,13 +55,12 @@ def plan_grid(
     registered: Sequence[Source] = (),
     knowledge: Callable[[], KnowledgeSource] | None = None,
 ) -> Plan:
-    dataset = load_dataset(
-        spec.dataset, spec.split_seed, settings, Reading(spec.columns, spec.markers)
-    )
+    dataset = load_dataset(spec.dataset, spec.split_seed, settings, spec.reading, spec.sample)
+    scoring = Scoring.of(dataset.labels(), spec.metric, spec.negative_label)
     sources = SemanticSources(
         registered, dataset.sentences_hash, settings, spec.srl, spec.srl_archive
     )
-    spec = with_defaults(with_knowledge_defaults(spec), dataset, sources)
+    spec = with_defaults(with_knowledge_defaults(spec), dataset, sources, scoring)
     axes: list[list[Any]] = [
         *(axis or [] for axis in (spec.models, spec.graphs, spec.features, spec.kg)),
         *spec.vary.values(),
@@ -79,12 +80,16 @@ def plan_grid(
             graph, kg = "", kg.replace("path", "nodes") if model == "kg-mlp" else "none"
         cell = _cell(spec, dataset, preparation, model, graph, features, kg, varied)
         cells.setdefault(cell.recipe.key, cell)
+    paths = {
+        key: storable(path) for key in ("dataset", "kg_source") if (path := getattr(spec, key))
+    }
     columns = {
         "dataset": dataset.name,
         "dataset_hash": dataset.hash,
         "metric": spec.metric,
         "negative_label": spec.negative_label,
-        "spec": spec.model_dump() | {"benchmark": dataset.benchmark},
+        "spec": spec.model_dump() | paths | {"benchmark": dataset.benchmark},
+        "skipped": dataset.skipped or None,
     }
     jobs = list(preparation.jobs.values())
     return Plan(
@@ -96,6 +101,7 @@ def plan_grid(
         spec,
         dataset,
         preparation.sources,
+        scoring,
     )
 
 

@@ -1,6 +1,6 @@
 """Work that has been planned, and is not yet stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -81,7 +81,7 @@ class Work:
 
     name: str | None
     columns: dict[str, Any]  # of its row
-    examples: list[Example]
+    examples: Sequence[Example]
     preparation: list[PlannedJob]
     cells: list[PlannedCell]
 
@@ -92,4 +92,5 @@ class Work:
     @cached_property
     def key(self) -> str:
         """Equal for plans that ask for the same work, in whatever order or spelling."""
-        return content_key(sorted(job.key for job in self.jobs))
+        skipped = [self.columns["skipped"]] if self.columns.get("skipped") else []
+        return content_key(sorted(job.key for job in self.jobs), *skipped)

@@ -67,6 +67,7 @@ class Preparation:
             "parses": self.parses,
             "semantic": semantic,
             "prune": prune,
+            "entities": "distinct",
         }
         payload["knowledge"] = knowledge and knowledge.nodes
         needs = self.parses + [key for keys in semantic.values() for key in keys]

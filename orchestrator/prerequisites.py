@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.planned import PlannedJob
-from shared.datasets.dataset import load_dataset
 from shared.downloads import allennlp, conda
 from shared.downloads.encoders import BERT, Encoder, fetch_encoder, has_encoder, resolve_encoder
 from shared.downloads.files import GLOVE, RemoteFile
@@ -78,14 +77,12 @@ def downloads_for(jobs: Iterable[PlannedJob], settings: Settings) -> list[Downlo
 
 
 def fetch_ahead(
-    datasets: Iterable[str],
     features: list[str],
     settings: Settings,
     parser: Parser = ENGLISH,
     extras: Iterable[Download] = (),
 ) -> list[str]:
-    """Download all that grids on these datasets and features need, and return its names."""
-    names = [load_dataset(source, 0, settings).name for source in datasets]
+    """Download all that grids with these features need, and return its names."""
     downloads = [spacy_download(parser, settings), *extras]
     downloads += [] if settings.broker_url else [redis_download(settings)]
     for name in features:
@@ -95,7 +92,7 @@ def fetch_ahead(
             downloads.append(glove_download(settings))
     for download in downloads:
         download.fetch()
-    return names + [download.name for download in downloads]
+    return [download.name for download in downloads]
 
 
 def upload_for(jobs: Iterable[PlannedJob], settings: Settings, store: ArtifactStore) -> None:

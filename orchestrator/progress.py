@@ -25,6 +25,7 @@ class Progress:
     code: str
     unserved: list[str]  # queues with queued jobs and no worker
     seconds_left: float | None
+    errors: Sequence[sa.Row[Any]]
 
     @property
     def counts(self) -> Counter[str]:
@@ -57,8 +58,11 @@ def read_progress(database: Database, grid_id: int) -> Progress:
     ]
     unserved = stuck if state == "running" else []
     slots = sum(len(w.devices) for w in able)
-    left = _seconds_left(totals, running, slots) if state == "running" and slots else None
-    return Progress(row.name, state, by_queue, running, workers, row.code, unserved, left)
+    errors = read_errors(database, grid_id)
+    # No one can say how long a job takes that is waiting for its cause to be mended.
+    is_steady = state == "running" and slots and all(job.state == "failed" for job in errors)
+    left = _seconds_left(totals, running, slots) if is_steady else None
+    return Progress(row.name, state, by_queue, running, workers, row.code, unserved, left, errors)
 
 
 def read_errors(database: Database, grid_id: int) -> Sequence[sa.Row[Any]]:

@@ -58,6 +58,7 @@ def read_results(database: Database, grid: Grid) -> list[dict[str, Any]]:
             "params": row.params,
             "graph_report": row.report,
             "kg_audit": row.audit,
+            "skipped": grid.skipped,
         }
         for row in cells
     ]

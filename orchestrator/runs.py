@@ -72,8 +72,8 @@ class RunWriter:
             mark_done(connection, row)
             spare = [ended.checkpoint] if ended.checkpoint else []
             if ended.kind == "final":
-                finals = summarise_cells(connection, _cells_of(connection, row.id))
-                spare += drop_beaten_weights(connection, finals)
+                beaten = summarise_cells(connection, _cells_of(connection, row.id))
+                spare += drop_beaten_weights(connection, beaten)
             return spare
 
 

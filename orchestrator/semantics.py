@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.encoding import ENCODING
 from orchestrator.sources import PARSER, PARSES, Source, register
 from shared.catalog import GRAPHS, SEMANTIC_GRAPHS
 from shared.datasets.dataset import Dataset
+from shared.datasets.text import storable
 from shared.downloads.allennlp import PUBLIC_MODEL, encoder_of
 from shared.errors import InputError, unknown
 from shared.hashing import file_digest
@@ -76,21 +78,26 @@ class SemanticSources:
 
 
 def _built_in() -> SemanticSource:
-    features = read_artifact(WEIGHTS).meta["features"]
+    features = read_artifact(WEIGHTS).meta["features"] | ENCODING
     payload = {"method": "parser"}
     return SemanticSource("the built-in labeller", file_digest(WEIGHTS), payload, features)
 
 
 def import_parses(
-    database: Database, files: Sequence[Path], dataset: Dataset, name: str, skip_unaligned: bool
+    database: Database,
+    files: Sequence[Path],
+    dataset: Dataset,
+    name: str,
+    skip_unaligned: bool,
+    encoding: str | None = None,
 ) -> Alignment:
-    parses = [parsed for file in files for parsed in read_bank(file, name)]
-    alignment = align(parses, (example.sentence for example in dataset.examples))
+    parses = [parsed for file in files for parsed in read_bank(file, name, encoding)]
+    alignment = align(parses, (example.sentence for example in dataset.corpus))
     if not (skip_unaligned and alignment.edges):
         alignment.refuse_misfits()
     if not alignment.edges:
         raise InputError(f"{files[0]} has no parse of any sentence of {dataset.name}.")
     artifact = ArtifactStore(database).put_arrays("parses", {}, alignment.edges)
-    description = f"{', '.join(file.name for file in files)}, imported for {dataset.name}"
+    description = storable(f"{', '.join(file.name for file in files)}, imported for {dataset.name}")
     register(database, Source(PARSES, name, description, {}, dataset.sentences_hash, artifact))
     return alignment

@@ -21,10 +21,17 @@ SEMANTIC_GRAPHS = ("sem", "dm", "pas", "psd")
 
 # By how a file begins. One that begins like none of them is a table.
 LAYOUTS = {
-    r'\s*\[\s*\{[^{}]*"(subj_start|token)"': "shared.datasets.tacred:tacred_entries",
-    r'\s*\[\s*\{(?=[^\0]{0,1000000}?"sentences_boundaries")': "shared.datasets.trex:trex_entries",
     r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(tokens|h|t)"': "shared.datasets.fewrel:fewrel_entries",
-    r'\s*\{[^\n]*?"h"\s*:\s*\{[^{}]*"pos"': "shared.datasets.opennre:opennre_entries",
+}
+# Their readers are given the file, and not its whole text.
+STREAMED_LAYOUTS = {
+    r'\s*\[\s*\{(?=[^\0]*?"sentences_boundaries")': "shared.datasets.trex:trex_entries",
+    r'[\s\[]*\{[^\0]{0,99999}?"h"\s*:\s*\{[^\0]{0,9999}?"pos"': (
+        "shared.datasets.opennre:opennre_entries"
+    ),
+    r'[\s\[]*\{(?=[^\0]{0,99999}?"subj_start"\s*:)[^\0]{0,99999}?"token"\s*:': (
+        "shared.datasets.tacred:tacred_entries"
+    ),
     r'\s*\d+[ \t]+".*"[ \t]*([\r\n]|$)': "shared.datasets.semeval:semeval_entries",
 }
 

@@ -2,13 +2,24 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
+
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def content_key(*parts: object) -> str:
     """128 bits of the SHA-256 of JSON values."""
-    encoded = json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()
-    return hashlib.sha256(encoded).hexdigest()[:32]
+    return hashlib.sha256(_encode(parts).encode()).hexdigest()[:32]
+
+
+def rows_key(rows: Iterable[object]) -> str:
+    """`content_key(list(rows))`, without the list."""
+    digest = hashlib.sha256(b"[[")
+    for number, row in enumerate(rows):
+        digest.update((("," if number else "") + _encode(row)).encode())
+    digest.update(b"]]")
+    return digest.hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str:

@@ -19,7 +19,8 @@ from shared.catalog import KNOWLEDGE_FEATURES, MODELS, PRESETS, canonical_graph
 from shared.datasets.columns import chosen_columns
 from shared.datasets.dataset import BUILT_IN
 from shared.datasets.markers import chosen_markers
-from shared.datasets.text import read_text
+from shared.datasets.records import Reading
+from shared.datasets.text import chosen_encoding, read_text
 from shared.errors import InputError, unknown
 from shared.metrics import METRICS
 from shared.search_space import (
@@ -78,6 +79,13 @@ class GridSpec(BaseModel):
     dataset: str = ""
     columns: Annotated[dict[str, str], BeforeValidator(chosen_columns)] = {}
     markers: Annotated[list[str] | None, BeforeValidator(chosen_markers)] = None
+    encoding: Annotated[str | None, BeforeValidator(chosen_encoding)] = None
+    mentions: Annotated[str, AfterValidator(_one_of("way to find mentions", "nearest"))] | None = (
+        None
+    )
+    skip_bad_rows: bool = False
+    sample: Annotated[int, Field(ge=1)] | None = None
+    any_language: bool = False
     parser: str | None = None
     graphs: Annotated[list[str] | None, _names(canonical_graph)] = None
     features: Annotated[list[str] | None, _names(_feature)] = None
@@ -96,6 +104,10 @@ class GridSpec(BaseModel):
     set: Annotated[dict[str, Value], _section(setting_value)] = {}
     vary: Annotated[dict[str, list[Value]], _section(setting_values)] = {}
     search: Annotated[dict[str, Dimension], _section(dimension)] = {}
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.columns, self.markers, self.encoding, self.mentions, self.skip_bad_rows)
 
     @model_validator(mode="after")
     def _each_setting_has_one_role(self) -> "GridSpec":
@@ -124,7 +136,7 @@ def build_spec(flags: dict[str, Any], config: Path | None = None) -> GridSpec:
 
 
 def _read_config(path: Path) -> GridSpec:
-    text = read_text(path)
+    text = read_text(path, remedy="TOML is always UTF-8, so save it as that.")
     try:
         given = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
         spec = _validate(given)

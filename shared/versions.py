@@ -7,11 +7,11 @@ VERSION = "0.1.0"
 # Raise a stage's number whenever its output changes. Its artifacts, and everything computed from
 # them, then get new keys.
 STAGE_VERSIONS = {
-    "parse": 2,
-    "encode": 1,
+    "parse": 3,
+    "encode": 2,
     "gather": 1,
     "edges": 1,
-    "graph": 2,
+    "graph": 3,
     "parser": 1,
     "train": 4,
     "wordnet": 1,

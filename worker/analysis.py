@@ -1,7 +1,7 @@
-"""What a grid's runs and predictions show, beyond their scores. It needs no torch."""
+"""What a grid's runs and predictions show, beyond their scores."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +18,9 @@ from shared.store.tables import epoch, example, grid_job, job, prediction, run
 from worker.graphs.examples import ExampleGraphs
 from worker.graphs.ragged import offsets_of, owner_of
 from worker.graphs.sentence import SentenceGraph
+from worker.recovery import Recovery
 
 _BINS = 5
-_FEWEST_TRIALS = 4
 
 
 @dataclass(frozen=True)
@@ -55,37 +55,6 @@ def curves(database: Database, grid: Grid) -> list[Curve]:
     return list(found.values())
 
 
-def importances(found: Sequence[Curve]) -> dict[str, float]:
-    """Optuna's PED-ANOVA over all cells' trials, at the last epoch that each of a cell reached."""
-    import optuna
-    from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
-
-    trials = [curve for curve in found if curve.state != "final"]
-    keys = {key for curve in trials for key in curve.params if all(key in c.params for c in trials)}
-    searched, behind = set(), []
-    for cell_id in sorted({curve.cell_id for curve in trials}):
-        own = [curve for curve in trials if curve.cell_id == cell_id]
-        searched |= {key for key in keys if len({curve.params[key] for curve in own}) > 1}
-        shared = min(len(curve.scores) for curve in own)
-        early = [max(curve.scores[:shared]) for curve in own]
-        behind += [(curve, value - max(early)) for curve, value in zip(own, early, strict=True)]
-    if len(trials) < _FEWEST_TRIALS or len(searched) < 2 or not any(gap for _, gap in behind):
-        return {}
-    space: dict[str, BaseDistribution] = {}
-    for key in sorted(searched):
-        values = list(dict.fromkeys(curve.params[key] for curve in trials))
-        space[key] = CategoricalDistribution(values)
-        if isinstance(values[0], float):
-            space[key] = FloatDistribution(min(values), max(values), log=key == "lr")
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize")
-    for curve, gap in behind:
-        params = {key: curve.params[key] for key in space}
-        study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=gap))
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=1 / 3)
-    return optuna.importance.get_param_importances(study, evaluator=evaluator)
-
-
 class Predictions:
     """A cell's test predictions, with their examples, for all of its seeds together."""
 
@@ -106,9 +75,9 @@ class Predictions:
     def confusions(self) -> Counter[tuple[str, str]]:
         return Counter((row.gold, row.predicted) for row in self.rows)
 
-    def scores_by(self, measure: Callable[[Any], int]) -> dict[str, float]:
-        """In up to five ranges with about as many examples each."""
-        values = np.array([measure(row) for row in self.rows])
+    def scores_by(self, measures: np.ndarray) -> dict[str, float]:
+        """In up to five ranges with about as many examples each. `measures` are by position."""
+        values = measures[[row.position for row in self.rows]]
         starts = np.unique(np.quantile(values, np.arange(_BINS) / _BINS, method="lower"))
         places, scores = owner_of(starts, values), {}
         for place, start in enumerate(starts):
@@ -127,13 +96,19 @@ class Predictions:
         return sorted(errors, key=lambda row: -row.confidence)[:count]
 
 
-def words_in(row: Any) -> int:
-    return len(row.text.split())
-
-
-def words_between(row: Any) -> int:
-    first, second = sorted([(row.subject_start, row.subject), (row.object_start, row.object)])
-    return len(row.text[first[0] + len(first[1]) : second[0]].split())
+def token_counts(found: Lineage, positions: Sequence[int]) -> dict[str, np.ndarray]:
+    """By position, for the shards that `positions` are in. Lost parses are made again."""
+    shards = [found.job(key) for key in found.job(found.recipe.graph).payload["parses"]]
+    lengths, distances = np.zeros((2, shards[-1].payload["stop"]), dtype=np.int64)
+    starts, recovery = np.array([s.payload["start"] for s in shards]), Recovery(found.database)
+    for number in np.unique(owner_of(starts, np.array(positions))):
+        own = slice(starts[number], shards[number].payload["stop"])
+        parses = recovery.output(shards[number].key).arrays
+        lengths[own] = np.diff(parses["offsets"])
+        distances[own] = (parses["spans"][..., 0].max(1) - parses["spans"][..., 1].min(1)).clip(
+            min=0
+        )
+    return {"tokens in the sentence": lengths, "tokens between the entities": distances}
 
 
 def graphs_at(found: Lineage, positions: Sequence[int]) -> list[SentenceGraph] | None:

@@ -27,25 +27,13 @@ from shared.store.database import Database
 from shared.store.schema import open_database
 from worker.forking import warm_up
 from worker.slots import plan_slots
+from worker.stages import STAGES
 from worker.supervisor import Supervisor
 from worker.upkeep import Upkeep
 
 log = logging.getLogger("recli")
 
 _CONNECT_SECONDS = 30
-
-# By name, so that the supervisor stays small and never imports torch.
-STAGES = {
-    "parse": "worker.stages.prepare:parse",
-    "encode": "worker.stages.prepare:encode",
-    "gather": "worker.stages.prepare:gather",
-    "edges": "worker.stages.prepare:edges",
-    "parser": "worker.stages.parser:train_parser",
-    "graph": "worker.stages.prepare:graph",
-    **{kind: f"worker.stages.knowledge:{kind}" for kind in ("wordnet", "link", "embed", "audit")},
-    "trial": "worker.stages.train:trial",
-    "final": "worker.stages.train:final",
-}
 
 
 @dataclass(frozen=True)

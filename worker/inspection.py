@@ -25,11 +25,17 @@ from worker.parsing.spacy_parser import SpacyParser
 from worker.training.features import FeatureTable
 
 
+def check_parser(model: Parser, settings: Settings) -> None:
+    SpacyParser(fetch_parser(model, settings)).parse([Sentence("a b", (0, 1), (2, 3))])
+
+
 def tokens_of(dataset: Dataset, model: Parser, settings: Settings) -> Iterator[Words]:
     """Each distinct sentence, cut as for its first example."""
     parser = SpacyParser(fetch_parser(model, settings))
-    first = {example.sentence.letters: example.sentence for example in dataset.examples[::-1]}
-    sentences = [first[key] for key in dict.fromkeys(e.sentence.letters for e in dataset.examples)]
+    first: dict[str, Sentence] = {}
+    for example in dataset.corpus:
+        first.setdefault(example.sentence.letters, example.sentence)
+    sentences = list(first.values())
     for start, stop in shards_of(len(sentences)):
         parses = parser.parse(sentences[start:stop])
         words = list(map(Word, parses.words, parses.lemmas, parses.pos, parses.ner))
@@ -71,7 +77,7 @@ def _edges(
     if source.features:
         from worker.features.encoder import load_encoder
 
-        vectors = load_encoder(source.features, database.settings, cpu).encode(parses.sentences())
+        vectors = load_encoder(source.features, database.settings, cpu).encode(parses.for_encoder())
         features = FeatureTable([vectors], cpu)
     stored = stored_source(source.payload, store)
     return semantic_edges(source.payload, stored, parses, features, database.settings).graph

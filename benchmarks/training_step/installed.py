@@ -34,6 +34,6 @@ def semeval_graphs() -> Path:
     sentences = [example.sentence for example in load_dataset("semeval", 0, settings).examples]
     parses = SpacyParser(fetch_parser(ENGLISH, settings)).parse(sentences[:SENTENCES])
     labeller = read_artifact(WEIGHTS)
-    vectors = load_encoder(labeller.meta["features"], settings, cpu).encode(parses.sentences())
+    vectors = load_encoder(labeller.meta["features"], settings, cpu).encode(parses.for_encoder())
     roles = find_edges(*load_parser(labeller, cpu), FeatureTable([vectors], cpu), parses.offsets)
     return write_graphs(folder, parses, roles)

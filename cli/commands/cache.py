@@ -1,14 +1,17 @@
 """`fetch` and `cache`."""
 
+from typing import Any
+
 import click
 
 from cli import output
-from cli.options import parser_option, srl_options
+from cli.options import dataset_of, parser_option, reading_options, srl_options
 from shared.settings import Settings
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--dataset", "datasets", metavar="NAME", multiple=True, help="Such as semeval.")
+@reading_options
 @click.option("--features", metavar="LIST", default="bert", help="As for submit-grid.")
 @click.option("--wordnet", is_flag=True, help="For --kg wordnet-nodes.")
 @parser_option
@@ -20,6 +23,7 @@ def fetch(
     parser: str | None,
     srl: str | None,
     srl_archive: str | None,
+    **options: Any,
 ) -> None:
     """Download models and data into RECLI_CACHE, for machines with no internet.
 
@@ -36,7 +40,11 @@ def fetch(
     names = [name.strip() for name in features.split(",") if name.strip()]
     extras = allennlp_downloads(srl_archive, settings) if srl == "allennlp" or srl_archive else []
     extras += [wordnet_download(settings)] if wordnet else []
-    fetched = fetch_ahead(datasets, names, settings, resolve_parser(parser), extras)
+    fetched = [dataset_of(source, options).name for source in datasets]
+    fetched += fetch_ahead(names, settings, pipeline := resolve_parser(parser), extras)
+    from worker.inspection import check_parser
+
+    check_parser(pipeline, settings)
     output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")
 
 
@@ -57,7 +65,7 @@ def info() -> None:
 
 @cache.command()
 def prune() -> None:
-    """Delete the artifacts that no unfinished grid and no kept model needs."""
+    """Delete the artifacts that no unfinished grid and no export needs."""
     from orchestrator import housekeeping
 
     freed = housekeeping.prune(output.database())

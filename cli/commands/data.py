@@ -1,17 +1,24 @@
-"""`data check`."""
+"""`data check` and `data export`."""
 
 import sys
 from typing import Any
 
 import click
 
+from cli import output
 from cli.options import (
     complete_dataset,
     format_option,
     reading_of,
     reading_options,
+    scoring_options,
 )
 from shared.settings import Settings
+
+_source = click.argument("source", metavar="NAME|PATH", shell_complete=complete_dataset)
+_split_seed = click.option(
+    "--split-seed", type=click.IntRange(min=0), default=0, help="As for submit-grid."
+)
 
 
 @click.group()
@@ -20,18 +27,46 @@ def data() -> None:
 
 
 @data.command()
-@click.argument("source", metavar="NAME|PATH", shell_complete=complete_dataset)
+@_source
 @reading_options
-@click.option("--split-seed", type=click.IntRange(min=0), default=0, help="As for submit-grid.")
+@_split_seed
+@scoring_options
 @format_option("table", "json")
 def check(source: str, split_seed: int, form: str, **options: Any) -> None:
     """Count a dataset's examples, and list every bad row and oddity. It loads no model.
 
-    The exit status is 2 if submit-grid would refuse the dataset.
+    The exit status is 2 if the file must be mended.
     """
     from cli.data_view import print_check
     from shared.datasets.dataset import scan_dataset
+    from shared.datasets.labels import Scoring
 
-    dataset = scan_dataset(source, split_seed, Settings.from_environment(), reading_of(options))
-    print_check(dataset, form)
-    sys.exit(2 if dataset.problems else 0)
+    settings, reading = Settings.from_environment(), reading_of(options)
+    dataset = scan_dataset(source, split_seed, settings, reading, options["sample"])
+    scoring = Scoring.of(dataset.labels(), options["metric"], options["negative_label"])
+    print_check(dataset, reading, scoring, form)
+    sys.exit(2 if dataset.refusal(reading) else 0)
+
+
+@data.command()
+@_source
+@reading_options
+@_split_seed
+def export(source: str, split_seed: int, **options: Any) -> None:
+    """Print the examples as recli understands them, as JSON lines that it can read back."""
+    import numpy as np
+
+    from cli.data_view import language_notes
+    from shared.datasets.bad_rows import skipped_note
+    from shared.datasets.dataset import scan_dataset
+    from shared.datasets.files import usable
+    from shared.datasets.writing import json_line
+
+    settings, reading = Settings.from_environment(), reading_of(options)
+    dataset = scan_dataset(source, split_seed, settings, reading, options["sample"])
+    corpus = usable(dataset.corpus, reading)
+    for example in dataset.among(np.arange(len(corpus))):
+        sys.stdout.write(json_line(example) + "\n")
+    notes = [*skipped_note(dataset.skipped), *dataset.split.notes, *dataset.problems]
+    for line in (*notes, *language_notes(dataset)):
+        output.note(line)

@@ -18,7 +18,7 @@ def status(name: str | None, keep_watching: bool) -> None:
     """Show a grid's jobs, workers and errors. The default is the latest grid."""
     from cli.progress_view import live_progress, print_status
     from orchestrator.lookup import find_grid
-    from orchestrator.progress import read_errors, read_progress
+    from orchestrator.progress import read_progress
 
     database = output.database()
     grid = find_grid(database, name)
@@ -28,7 +28,7 @@ def status(name: str | None, keep_watching: bool) -> None:
         with live_progress() as show:
             watch_cluster(database, grid.id, show)
     progress = read_progress(database, grid.id)
-    print_status(progress, read_errors(database, grid.id), bool(database.settings.broker_url))
+    print_status(progress, bool(database.settings.broker_url))
     if keep_watching and progress.state != "done":
         sys.exit(1)
 

@@ -7,6 +7,8 @@ import click
 from cli import output
 from cli.options import (
     FILE,
+    encoding_option,
+    format_option,
     grid_argument,
 )
 from shared.catalog import own_name
@@ -20,21 +22,25 @@ def kg() -> None:
 @kg.command("import")
 @click.argument("file", type=FILE)
 @click.option("--name", required=True, help="What --kg-source will call it.")
-def import_(file: Path, name: str) -> None:
+@click.option("--columns", metavar="LIST", help="A table's, in order, as in head,tail,property.")
+@encoding_option
+def import_(file: Path, name: str, columns: str | None, encoding: str | None) -> None:
     """Store the facts that join two entities, in a compact form.
 
     FILE is TSV triples, N-Triples, Turtle or Wikidata's JSON dump, plain, gzip or bzip2.
     """
     from cli.progress_view import import_progress
     from orchestrator.knowledge import import_knowledge
+    from shared.knowledge.delimited import FactsReading, chosen_order
 
     name = own_name(name, taken=("demo",))
-    found = import_knowledge(output.database(), file, name, import_progress()).details
+    reading = FactsReading(encoding, chosen_order(columns) if columns else None)
+    found = import_knowledge(output.database(), file, name, import_progress(), reading).details
     output.note(
         f"{name}: {output.count(found['facts'], 'fact')} between {found['entities']:,} entities, "
         f"with {found['properties']:,} properties. Left out: "
-        f"{found['statements'] - found['facts']:,} repeats and statements that join no two "
-        f"entities.\nUse it as --kg-source {name}."
+        f"{found['statements'] - found['facts']:,} repeats, aliases, and statements that join "
+        f"no two entities.\nUse it as --kg-source {name}."
     )
 
 
@@ -57,16 +63,26 @@ def remove(name: str) -> None:
     from orchestrator.sources import KNOWLEDGE, forget
 
     forget(output.database(), name, KNOWLEDGE)
-    output.note(f"Removed {name}. `recli cache prune` frees its space.")
+    output.note(f"Removed {name}. `recli cache prune` frees its space, unless a grid has used it.")
 
 
 @kg.command()
 @grid_argument
-def audit(name: str | None) -> None:
+@click.option("--missing", is_flag=True, help="List the entities that get the zero vector.")
+@format_option("table", "csv", "json")
+def audit(name: str | None, missing: bool, form: str) -> None:
     """Show a grid's knowledge-graph coverage for each split and label."""
-    from cli.cell_notes import print_audits
+    from cli.cell_notes import audits_in, print_audits
+    from cli.formats import print_rows
     from orchestrator.lookup import find_grid
     from orchestrator.results import read_results
 
     database = output.database()
-    print_audits(read_results(database, find_grid(database, name)))
+    grid = find_grid(database, name)
+    audits = audits_in(read_results(database, grid))
+    if not missing:
+        print_audits(audits, form)
+        return
+    from worker.knowledge.missing import Missing, missing_entities
+
+    print_rows(Missing._fields, missing_entities(database, grid), form)

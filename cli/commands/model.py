@@ -17,7 +17,7 @@ from cli.options import (
 from shared.errors import InputError
 
 if TYPE_CHECKING:
-    from shared.datasets.example import Example
+    from shared.datasets.corpus import Corpus
 
 
 @click.command()
@@ -31,19 +31,21 @@ def export(name: str | None, run_id: int | None, out: Path) -> None:
     from orchestrator.lineage import lineage, winning_run
     from orchestrator.lookup import find_grid
     from orchestrator.planned import cell_name
+    from shared.datasets.bad_rows import skipped_note
     from worker.export.folder import export_model
 
     database = output.database()
     grid = find_grid(database, name)
     found = lineage(database, run_id or winning_run(database, grid), grid)
-    export_model(found, out)
-    cell = cell_name(found.cell._mapping)
-    output.note(f"Wrote run {found.run.id} ({cell}; {found.run.test_score:.3f} on test) to {out}.")
+    trained, cell = export_model(found, out), cell_name(found.cell._mapping)
+    output.note(f"Wrote run {found.run.id} ({cell}; {trained.test_score:.3f} on test) to {out}.")
+    for line in (*trained.notes(), *skipped_note(found.grid.skipped)):
+        output.note(line)
 
 
 @click.command()
 @click.argument("folder", metavar="MODEL_DIR", type=FILE)
-@click.argument("given", metavar="FILE|SENTENCE")
+@click.argument("given", metavar="FILE|-|SENTENCE")
 @click.option(
     "--format",
     "form",
@@ -73,11 +75,12 @@ def predict(
     parses: tuple[Path, ...],
     **options: Any,
 ) -> None:
-    """Label a file in any layout, with or without labels, or one marked sentence."""
+    """Label a file or folder in any layout, standard input as -, or one marked sentence."""
     from cli.prediction_view import print_predictions
     from cli.progress_view import import_progress
     from orchestrator.knowledge import open_knowledge
-    from shared.knowledge.names import canonical_name
+    from shared.datasets.bad_rows import skipped_note
+    from shared.knowledge.names import canonical_name, restates
     from shared.settings import Settings
 
     form = form or ("text" if explain else "csv")
@@ -91,29 +94,45 @@ def predict(
         [(canonical_name(h), canonical_name(p), canonical_name(t)) for h, p, t in options[key]]
         for key in ("added", "removed")
     )
-    more = source and open_knowledge(source, Settings.from_environment(), import_progress())
-    prediction = Prediction(folder, examples, Edits(more, added, removed), parses)
+    if alias := next((property for _, property, _ in added if restates(property)), None):
+        raise InputError(f"{alias} could carry a hidden fact back in. Add the entity's own facts.")
+    encoding, settings = options["encoding"], Settings.from_environment()
+    more = source and open_knowledge(source, settings, import_progress(), encoding)
+    prediction = Prediction(folder, examples, Edits(more, added, removed), options["any_language"])
+    if parses:
+        prediction.add_parses(parses, encoding)
     print_predictions(prediction.rows(explain), form)
-    for line in prediction.notes():
+    if options["sample"]:
+        output.note("--sample is of the examples to train on. All rows were predicted.")
+    for line in (*prediction.notes(), *skipped_note(examples.bad_rows.by_split)):
         output.note(line)
 
 
-def _examples(given: str, options: dict[str, Any]) -> list["Example"]:
+def _examples(given: str, options: dict[str, Any]) -> "Corpus":
     import os
 
+    from shared.datasets.corpus import Corpus
     from shared.datasets.example import Example, Sentence
     from shared.datasets.files import read_examples
-    from shared.datasets.markers import markers_in
+    from shared.datasets.markers import markers_in, markers_of
+    from shared.datasets.text import storable
     from shared.knowledge.names import canonical_name
 
     reading = replace(reading_of(options), needs_labels=False)
-    if os.path.exists(given) or not (markers := markers_in(given, reading.markers)):
+    if given == "-" or os.path.exists(os.path.expanduser(given)):
         if options["ids"] or options["types"]:
             raise InputError("--ids and --types are for one marked sentence. A file has columns.")
         return read_examples(Path(given).expanduser(), reading)
-    ids, types = (_two(flag, options[flag]) for flag in ("ids", "types"))
-    sentence = replace(Sentence.from_marked(given, markers), types=types)
-    return [Example("1", sentence, "", "", (canonical_name(ids[0]), canonical_name(ids[1])))]
+    if not markers_in(given, reading.markers):
+        raise InputError(
+            f"{given[:200]!r} is neither a file nor a marked sentence. Check the path, or mark the "
+            'entities, as in "<e1>Ada</e1> was born in <e2>London</e2>."'
+        )
+    (subject, object), types = (_two(flag, options[flag]) for flag in ("ids", "types"))
+    marked = Sentence.from_marked(storable(given), markers_of(given, reading.markers))
+    entities, corpus = (canonical_name(subject), canonical_name(object)), Corpus()
+    corpus.add(Example("1", replace(marked, types=types), "", "", entities))
+    return corpus
 
 
 def _two(flag: str, given: str | None) -> tuple[str, str]:

@@ -1,12 +1,20 @@
 """`parses` and `train-parser`: the sources of semantic graphs."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from cli import output
-from cli.options import FILE, dataset_option, parser_option, reading_of, reading_options
+from cli.options import (
+    FILE,
+    dataset_of,
+    dataset_option,
+    encoding_option,
+    parser_option,
+    reading_options,
+)
 from shared.catalog import own_name
 from shared.errors import InputError
 from shared.semantics.writers import WRITERS
@@ -36,15 +44,17 @@ def parses() -> None:
 )
 def export(dataset: str, parser: str | None, form: str, **options: Any) -> None:
     """Print each of a dataset's sentences once, as tokens for a parser to read."""
-    from shared.datasets.dataset import load_dataset
+    from shared.datasets.language import check_language
     from shared.downloads.parsers import resolve_parser
     from shared.semantics.writers import write_sentences
     from worker.inspection import tokens_of
 
-    settings = Settings.from_environment()
-    loaded = load_dataset(dataset, 0, settings, reading_of(options))
-    for text in write_sentences(tokens_of(loaded, resolve_parser(parser), settings), form):
-        click.echo(text, nl=False)
+    settings, pipeline = Settings.from_environment(), resolve_parser(parser)
+    loaded = dataset_of(dataset, options)
+    if not options["any_language"]:
+        check_language(loaded.examples, pipeline.language, pipeline.source, suggests_parser=True)
+    for text in write_sentences(tokens_of(loaded, pipeline, settings), form):
+        sys.stdout.write(output.for_stdout(text))
 
 
 @parses.command("import")
@@ -58,11 +68,10 @@ def import_(
 ) -> None:
     """Register a parser's output for a dataset: SDP, .amconll, MRP or CoNLL-U."""
     from orchestrator.semantics import import_parses
-    from shared.datasets.dataset import load_dataset
 
     name, database = own_name(name), output.database()
-    loaded = load_dataset(dataset, 0, database.settings, reading_of(options))
-    found = import_parses(database, files, loaded, name, skip_unaligned)
+    loaded = dataset_of(dataset, options)
+    found = import_parses(database, files, loaded, name, skip_unaligned, options["encoding"])
     parsed, edges = len(found.edges), sum(map(len, found.edges.values()))
     output.note(
         f"{name}: {parsed:,} of {output.count(parsed + len(found.unparsed), 'sentence')} of "
@@ -96,7 +105,7 @@ def remove(name: str) -> None:
     from orchestrator.sources import PARSER, PARSES, forget
 
     forget(output.database(), name, PARSES, PARSER)
-    output.note(f"Removed {name}. `recli cache prune` frees its space.")
+    output.note(f"Removed {name}. `recli cache prune` frees its space, unless a grid has used it.")
 
 
 @click.command(context_settings={"show_default": True})
@@ -104,13 +113,21 @@ def remove(name: str) -> None:
 @_graph
 @click.option("--dev", type=FILE, help="Chooses the best epoch.  [default: a tenth of BANK]")
 @click.option("--test", type=FILE, help="Is scored once, at the end.")
+@encoding_option
 @click.option("--features", default="bert", help="bert, a Hugging Face model or a folder.")
 @click.option("--epochs", type=click.IntRange(1, 10_000), default=20)
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
 @click.option("--out", type=FILE, help="Also copy the weights to this file.")
 @click.option("--detach", is_flag=True, help="Queue the jobs on the cluster and return.")
 def train_parser(
-    name: str, features: str, epochs: int, seed: int, out: Path | None, detach: bool, **given: Path
+    name: str,
+    features: str,
+    epochs: int,
+    seed: int,
+    out: Path | None,
+    detach: bool,
+    encoding: str | None,
+    **given: Path,
 ) -> None:
     """Train the built-in parser on a graph bank, for use as --graphs NAME on any dataset.
 
@@ -125,7 +142,7 @@ def train_parser(
     if detach:
         require_cluster(database.settings)
     files = {split: path for split, path in given.items() if path}
-    plan = plan_parser(database, name, files, features, epochs, seed)
+    plan = plan_parser(database, name, files, features, epochs, seed, encoding)
     sizes = ", ".join(f"{size:,} {split}" for split, size in plan.sizes.items())
     left_out = f"; {plan.unparsed:,} more have no graph to learn from" if plan.unparsed else ""
     output.note(f"{sizes} sentences{left_out}")

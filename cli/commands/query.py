@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,6 +10,9 @@ from cli import output
 from cli.options import (
     format_option,
     grid_argument,
+    negative_label_option,
+    reading_of,
+    reading_options,
 )
 from shared.settings import Settings
 
@@ -42,19 +46,29 @@ def sql(statement: str, form: str) -> None:
 @click.command()
 @click.argument("key_file", type=click.Path(path_type=Path))
 @click.argument("answer_file", type=click.Path(path_type=Path))
+@reading_options
+@negative_label_option
 @format_option("table", "json")
-def score(key_file: Path, answer_file: Path, form: str) -> None:
-    """Score answers as SemEval's official scorer does.
+def score(key_file: Path, answer_file: Path, form: str, **options: Any) -> None:
+    """Score answers as a grid would, and as SemEval's official scorer does.
 
-    Both files have an id, a tab and a label on each line. A missing answer counts as an error.
+    Each file has an id, a tab and a label on each line, or is what `predict` printed. The key may
+    also be a dataset. A missing answer counts as an error.
     """
     from cli.formats import print_rows
     from shared.datasets.answers import score_files
+    from shared.datasets.bad_rows import skipped_note
     from shared.metrics import METRICS
 
-    scores, unanswered = score_files(key_file, answer_file)
+    found = score_files(key_file, answer_file, reading_of(options), options["negative_label"])
+    scores, unanswered = found.scores, found.unanswered
+    if strange := ", ".join(map(repr, found.strange_labels[:10])):
+        output.note(f"The key has no example of {strange}, so such answers are errors.")
+    for line in (*skipped_note(found.skipped), *found.scoring.notes()):
+        output.note(line)
     if form == "json":
-        extra = {"unanswered": unanswered, "per_label": scores.per_label}
+        extra: dict[str, Any] = {"unanswered": unanswered, "per_label": scores.per_label}
+        extra |= {"metric": found.scoring.metric, "negative_label": found.scoring.negative_label}
         click.echo(json.dumps(scores.overall | extra, indent=2))
         return
     parts = ["precision", "recall", "f1"]

@@ -14,6 +14,7 @@ from cli.options import (
     pairs,
     parser_option,
     reading_options,
+    scoring_options,
     srl_options,
 )
 from shared.catalog import KNOWLEDGE_FEATURES, MODELS, PRESETS
@@ -79,10 +80,7 @@ from shared.settings import Settings
     help="That study's settings, with no search.",
 )
 @srl_options
-@click.option(
-    "--metric", metavar="NAME", help="The score to tune for and report, such as macro_f1."
-)
-@click.option("--negative-label", metavar="LABEL", help="The class that micro-F1 leaves out.")
+@scoring_options
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file; flags override it.")
 @click.option("--name", help="A name for the grid.")
 @click.option("--detach", is_flag=True, help="Queue the grid on the cluster and return.")
@@ -103,6 +101,7 @@ def submit_grid(
     from cli.following import follow, leave_queued, require_cluster
     from cli.plan_view import print_dry_run, print_summary
     from cli.progress_view import import_progress
+    from orchestrator.fitness import check_fitness
     from orchestrator.plan import plan_in
     from orchestrator.submission import local_downloads, pending_jobs, submit
     from shared.spec import build_spec
@@ -110,7 +109,7 @@ def submit_grid(
     flags = {
         name: ",".join(value) if isinstance(value, tuple) else value
         for name, value in options.items()
-        if value not in (None, ())
+        if value not in (None, ()) and value is not False
     }
     if columns:
         flags["columns"] = pairs("--column", columns)
@@ -123,7 +122,7 @@ def submit_grid(
     plan = plan_in(database, spec, import_progress())
     pending = pending_jobs(database, plan)
     if pending or dry_run:
-        print_summary(plan, settings)
+        print_summary(plan, check_fitness(plan, settings) if pending else [])
     if dry_run:
         print_dry_run(plan, pending, local_downloads(pending, settings))
         return

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from cli import drawing
 from cli.cell_notes import audit_notes, audits_of, graph_notes
 from cli.comparison_view import conclusion, method
+from cli.output import note
 from cli.report import figures
 from cli.results_view import metric_title
 from orchestrator.comparison import compare
@@ -26,6 +28,7 @@ from shared.errors import InputError
 from shared.store.database import Database
 from worker import analysis
 from worker.graphs.sentence import SentenceGraph
+from worker.importance import importances
 
 _CELLS_BY_LENGTH, _ERRORS = 4, 8
 
@@ -37,15 +40,16 @@ def write_report(database: Database, grid: Grid, out: Path) -> None:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["picture"] = _picture
-    with drawing.style():
-        page = environment.get_template("template.html").render(_contents(database, grid))
+    with ExitStack() as styled:
+        page = environment.get_template("template.html").render(_contents(database, grid, styled))
     try:
         out.write_text(page, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
 
 
-def _contents(database: Database, grid: Grid) -> dict[str, Any]:
+def _contents(database: Database, grid: Grid, styled: ExitStack) -> dict[str, Any]:
+    """`styled` is given the style that the figures must be saved in."""
     best = lineage(database, winning_run(database, grid), grid)
     every = read_results(database, grid)
     cells = [cell for cell in every if cell["seeds"]]
@@ -57,17 +61,23 @@ def _contents(database: Database, grid: Grid) -> dict[str, Any]:
     winner = next(iter(leaders.values()))
     errors = winner.worst_errors(best.run.id, _ERRORS)
     graphs = analysis.graphs_at(best, [row.position for row in errors])
-    importances = analysis.importances(curves)
-    measures = {
-        "words in the sentence": analysis.words_in,
-        "words between the entities": analysis.words_between,
-    }
+    importance = importances(curves)
+    try:
+        measures = analysis.token_counts(best, [row.position for row in winner.rows])
+    except InputError as error:  # such as a parser whose folder is gone
+        note(f"The scores by length are left out. {error}", "yellow")
+        measures = {}
+    texts = [*map(cell_name, cells), *{label for pair in winner.confusions() for label in pair}]
+    styled.enter_context(
+        drawing.style(texts + [t for g in graphs or () for t in drawing.texts_of(g)])
+    )
     return {
         "grid": grid,
         "metric": metric_title(grid),
         "winner": compared.cells[0].cell,
         "params": best.run.params,
         "conclusion": list(conclusion(compared)),
+        "skipped": compared.notes,
         "heat_map": figures.heat_map(cells),
         "cells": [(cell_name(c), c) for c in cells],
         "citation": any(c["published_f1"] for c in cells) and CITATIONS[grid.spec["benchmark"]],
@@ -75,7 +85,8 @@ def _contents(database: Database, grid: Grid) -> dict[str, Any]:
         "intervals": compared.cells[1:] and figures.intervals(compared.cells),
         "method": method(compared, grid),
         "curves": figures.learning_curves([c for c in curves if c.cell_id == best.cell.id]),
-        "importances": importances and figures.shares(importances),
+        "importances": importance.shares and figures.shares(importance.shares),
+        "no_importances": importance.obstacle,
         "trials": sum(curve.state != "final" for curve in curves),
         "confusions": figures.confusion_matrix(winner.confusions()),
         "slices": [

@@ -1,6 +1,7 @@
 """A private Redis and a real Celery worker, for one grid and for as long as one command runs."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from shared.store.database import Database
 
 _MAX_RESTARTS = 3
 _START_SECONDS = 30
+_LEAST_FREE_BYTES = 1 << 18
 
 
 class Service:
@@ -63,6 +65,15 @@ def start_redis(database: Database, log: Path) -> tuple[Service, str]:
     raise RecliError(f"{program} did not start. Its output is in {log}.")
 
 
+def _check_space(database: Database) -> None:
+    """A worker whose database is on a full disk has nowhere to say so."""
+    folders = [database.settings.home, Path(tempfile.gettempdir())]
+    folders += [Path(str(database.url.database)).absolute().parent] if database.is_sqlite else []
+    for folder in folders:
+        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+            raise Unavailable(f"The disk of {folder} is full. Free some space.")
+
+
 @contextmanager
 def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[], None]]:
     """Yields a function to call now and then, which restarts the services if one has died."""
@@ -76,6 +87,7 @@ def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[],
 
     def keep_up() -> None:
         nonlocal starts
+        _check_space(database)
         if services and all(service.is_running for service in services):
             return
         stop()

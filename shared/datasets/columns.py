@@ -1,7 +1,7 @@
 """Which of a table's columns is which."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from shared.errors import InputError, unknown
 
@@ -15,6 +15,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "label": ("relation", "rel", "relation_type", "relation_label", "class"),
     "id": ("example_id", "uid"),
     "split": (),
+    "document": (),
     **{
         role + part: tuple(name + part for name in others)
         for role, others in _ROLES.items()
@@ -23,7 +24,17 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     # Not `subj_start`, which counts tokens in TACRED.
     "subject_start": ("head_offset",),
     "object_start": ("tail_offset",),
+    # `data export` writes these two where it must.
+    "tokenised": (),
+    "text_is_unmarked": (),
 }
+# Where a table has several of these, the first is the document. None of them makes it ambiguous.
+_DOCUMENT_NAMES = ("document_id", "doc_id", "docid", "doc")
+# Such a column is the split if its values are train, dev and test. It keeps its name in a row.
+PERHAPS_SPLIT = (
+    *("partition", "subset", "set", "fold", "part", "portion", "phase", "splits", "dataset"),
+    *("data_split", "dataset_split", "split_name", "split_type", "data_set", "set_type"),
+)
 
 
 def plain_name(name: str) -> str:
@@ -31,29 +42,46 @@ def plain_name(name: str) -> str:
 
 
 def chosen_columns(given: object) -> dict[str, str]:
-    """What --column says: for some of recli's columns, the file's name for it."""
+    """What --column says: for some of recli's columns, the file's name or position."""
     if not isinstance(given, dict):
-        raise InputError('columns needs a table, such as { text = "Satz" }.')
+        raise InputError('columns needs a table, such as { text = "Satz" } or { text = 4 }.')
     if strange := {*map(plain_name, given)} - COLUMNS.keys():
         raise unknown("column", min(strange), COLUMNS)
     return {plain_name(ours): plain_name(str(theirs)) for ours, theirs in given.items()}
 
 
+def positions(chosen: Mapping[str, str]) -> dict[str, int]:
+    """The columns that are chosen by position, here from 0."""
+    return {ours: int(at) - 1 for ours, at in chosen.items() if re.fullmatch("[1-9][0-9]{0,4}", at)}
+
+
 def candidates(header: Iterable[str], chosen: Mapping[str, str]) -> dict[str, list[int]]:
     """The places where each column may be. recli's own name comes before any other tool's."""
     names, found = list(map(plain_name, header)), {}
+    # pandas numbers the columns that have no names, and those numbers are then their names.
+    is_numbered = {*chosen.values()} <= {*names} and all(n.isdigit() for n in names if n)
+    placed = {} if is_numbered else positions(chosen)
+    free = [
+        None if name in chosen.values() or at in placed.values() else name
+        for at, name in enumerate(names)
+    ]
     for column, others in COLUMNS.items():
-        free = [None if name in chosen.values() else name for name in names]
-        if column in chosen:
+        if column in placed:
+            places = [placed[column]] * (placed[column] < len(names))
+        elif column in chosen:
             places = [at for at, name in enumerate(names) if name == chosen[column]]
         elif not (places := [at for at, name in enumerate(free) if name == column]):
             places = [at for at, name in enumerate(free) if name in others]
         if places:
             found[column] = places
+    if "document" not in found and (named := [n for n in _DOCUMENT_NAMES if n in free]):
+        found["document"] = [free.index(named[0])]
+    if "split" not in found:
+        found |= {name: [free.index(name)] for name in PERHAPS_SPLIT if name in free}
     return found
 
 
-def places_of(header: list[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def places_of(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     found = candidates(header, chosen)
     if column := min(chosen.keys() - found.keys(), default=""):
         raise InputError(f"there is no column {chosen[column]!r}. Correct --column {column}=….")

@@ -1,4 +1,4 @@
-"""A dataset by name or path: read, split and checked."""
+"""A dataset by name or path: a corpus, with one split of it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -7,17 +7,21 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
 from shared.datasets.example import SPLITS, Example
-from shared.datasets.files import read_examples, refuse, scan_examples
+from shared.datasets.files import problems_of, read_examples, scan_examples
 from shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
 from shared.datasets.records import USUAL_READING, Reading
-from shared.datasets.splitting import complete_splits
+from shared.datasets.splitting import complete_split, sampled
+from shared.datasets.text import STANDARD_INPUT, storable
 from shared.datasets.trex_sample import sample_trex
 from shared.errors import InputError
-from shared.hashing import content_key
+from shared.hashing import content_key, rows_key
 from shared.settings import Settings
 
-BUILT_IN: dict[str, Callable[[Settings], list[Example]]] = {
+BUILT_IN: dict[str, Callable[[Settings], Corpus]] = {
     "demo": lambda _: read_examples(Path(__file__).with_name("demo.csv")),
     "semeval": read_semeval,
     "fewrel": read_fewrel,
@@ -31,85 +35,122 @@ _TREX_RELATIONS = 228  # in the paper's sample
 @dataclass(frozen=True)
 class Dataset:
     name: str
-    examples: list[Example]
+    corpus: Corpus
+    split: Split
     benchmark: str = ""  # the name under which scores on exactly this dataset are published
-    problems: Sequence[str] = ()  # what keeps it from being used
+    problems: Sequence[str] = ()  # what keeps it from being used, apart from bad rows
+
+    @cached_property
+    def examples(self) -> Sequence[Example]:
+        """In the order of training's inputs, which is the same for every split of the corpus."""
+        return self.among(self.corpus.by_text())
+
+    def among(self, numbers: np.ndarray) -> Sequence[Example]:
+        """The corpus's examples of these numbers, without any that a sample leaves out."""
+        kept = numbers[self.split.places[numbers] != NOWHERE]
+        return SplitExamples(self.corpus, self.split, kept)
 
     @cached_property
     def hash(self) -> str:
-        return content_key(
-            [(e.id, e.sentence.contents, e.label, e.split, e.entities) for e in self.examples]
+        return rows_key(
+            (e.id, e.sentence.contents, e.label, e.split, e.entities) for e in self.examples
         )
 
     @cached_property
     def sentences_hash(self) -> str:
         """Equal for the same sentences, whatever their labels, entities and splits."""
-        return content_key(sorted({example.sentence.letters for example in self.examples}))
+        return content_key(sorted({example.sentence.letters for example in self.corpus}))
 
     @cached_property
     def sizes(self) -> Counter[str]:
-        return Counter(example.split for example in self.examples)
+        return self.split.sizes
+
+    @property
+    def has_types(self) -> bool:
+        return self.corpus.has_types
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many bad rows each split has lost."""
+        return dict(self.corpus.bad_rows.by_split)
 
     @cached_property
-    def has_types(self) -> bool:
-        return all(all(example.sentence.types) for example in self.examples)
+    def label_counts(self) -> dict[str, dict[str, int]]:
+        """For each label, its examples in each split."""
+        numbers = self.corpus.label_numbers
+        cells = self.corpus.labels * (NOWHERE + 1) + self.split.places
+        counts = np.bincount(cells, minlength=len(numbers) * (NOWHERE + 1)).reshape(-1, NOWHERE + 1)
+        rows = {label: counts[numbers[label], :NOWHERE].tolist() for label in sorted(numbers)}
+        return {label: dict(zip(SPLITS, n, strict=True)) for label, n in rows.items() if any(n)}
 
     def labels(self, *splits: str) -> list[str]:
-        return sorted({e.label for e in self.examples if e.split in (splits or SPLITS)})
+        counts = self.label_counts.items()
+        return [label for label, own in counts if any(own[split] for split in splits or SPLITS)]
+
+    def refusal(self, reading: Reading) -> list[str]:
+        return problems_of(self.corpus, reading) or list(self.problems)
 
 
 def load_dataset(
-    source: str, split_seed: int, settings: Settings, reading: Reading = USUAL_READING
+    source: str,
+    split_seed: int,
+    settings: Settings,
+    reading: Reading = USUAL_READING,
+    sample: int | None = None,
 ) -> Dataset:
     """`source` is a built-in name or a path. Write `./demo` for a file or folder of that name."""
-    dataset = scan_dataset(source, split_seed, settings, reading)
-    refuse(dataset.problems)
+    dataset = scan_dataset(source, split_seed, settings, reading, sample)
+    if refusal := dataset.refusal(reading):
+        raise InputError("\n".join(refusal))
     return dataset
 
 
-def scan_dataset(source: str, split_seed: int, settings: Settings, reading: Reading) -> Dataset:
-    """As far as it can be read, with its `problems`."""
+def scan_dataset(
+    source: str, split_seed: int, settings: Settings, reading: Reading, sample: int | None = None
+) -> Dataset:
+    """As far as it can be read."""
     path, benchmark = Path(source).expanduser(), ""
-    problems: list[str] = []
     if (name := source.lower()) in BUILT_IN:
-        examples = BUILT_IN[name](settings)
+        corpus = BUILT_IN[name](settings)
         # Checksums or sizes vouch for the others.
-        if name != "trex" or len({example.label for example in examples}) == _TREX_RELATIONS:
+        if name != "trex" or len(corpus.label_numbers) == _TREX_RELATIONS:
             benchmark = name
+    elif path == STANDARD_INPUT or path.is_fifo():
+        name, corpus = "input", scan_examples(path, reading)
     elif source and path.exists():
         path = path.resolve()
-        name = path.name if path.is_dir() else _stem(path)
-        if path.suffix.lower() == ".zip":
-            examples = sample_trex(path, settings)
-        else:
-            examples, problems = scan_examples(path, reading)
+        name = storable(path.name if path.is_dir() else _stem(path))
+        is_trex = path.suffix.lower() == ".zip"
+        corpus = sample_trex(path, settings) if is_trex else scan_examples(path, reading)
     else:
         raise InputError(
             f"There is no dataset, file or folder named {source!r}. "
             f"Give one of {', '.join(BUILT_IN)}, or the path of a CSV, xlsx or JSON file."
         )
-    dataset = Dataset(name, _by_sentence(complete_splits(examples, split_seed)), benchmark)
-    return replace(dataset, problems=problems or list(islice(_gaps(dataset, source), 1)))
+    whole = complete_split(corpus, split_seed)
+    split = sampled(corpus, whole, sample, split_seed) if sample else whole
+    dataset = Dataset(name, corpus, split, benchmark if split is whole else "")
+    return replace(dataset, problems=list(islice(_gaps(dataset, storable(source)), 1)))
 
 
 def _gaps(dataset: Dataset, source: str) -> Iterator[str]:
+    corpus = dataset.corpus
     for split in SPLITS:
-        if not dataset.sizes[split]:
+        if dataset.sizes[split]:
+            continue
+        if corpus.given_split.sizes and split != "dev":
             yield (
-                f"{source} has no {split} examples, out of {len(dataset.examples):,}. "
+                f"{source} has no {split} examples, out of {len(corpus):,}. "
                 f"Add sentences, or write {split} in the split column of some."
             )
+        yield (
+            f"{source} has no {split} examples, because its {len(corpus):,} row(s) have only "
+            f"{len(np.unique(corpus.sentence_keys)):,} different sentence(s), and the rows of one "
+            "sentence stay together. Add sentences, or give a split column."
+        )
     if len(labels := dataset.labels("train")) < 2:
         yield f"{source} has only the label {labels[0]!r} to train on. Add examples of another."
 
 
 def _stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
-
-
-def _by_sentence(examples: list[Example]) -> list[Example]:
-    """The rows of a sentence side by side, so that one job parses and encodes it for all."""
-    groups: dict[str, list[Example]] = {}
-    for example in examples:
-        groups.setdefault(example.sentence.text, []).append(example)
-    return [example for group in groups.values() for example in group]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from shared.datasets.markers import USUAL, Markers, markers_in, unmark
+from shared.datasets.identity import identity_of
+from shared.datasets.markers import Markers, markers_of, unmark
 from shared.datasets.tokens import Tokens
 from shared.errors import InputError
 
@@ -21,9 +22,12 @@ MAX_SENTENCE_CHARACTERS = 10_000
 Span = tuple[int, int]  # character offsets; the end is exclusive
 
 
-def identity_of(text: str) -> str:
-    """Equal for the same sentence, whatever its spacing, letter case and entities."""
-    return "".join(text.casefold().split())
+def check_length(text: str) -> None:
+    if len(text) > MAX_SENTENCE_CHARACTERS:
+        raise InputError(
+            f"the text has {len(text):,} characters, and the limit is "
+            f"{MAX_SENTENCE_CHARACTERS:,}. Keep only the sentences around the two entities."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +43,7 @@ class Sentence:
     @classmethod
     def from_spans(cls, text: str, subject: Span, object: Span) -> "Sentence":
         """Check the sentence, compose its accents, and trim white space from it and its spans."""
-        if len(text) > MAX_SENTENCE_CHARACTERS:
-            raise InputError(
-                f"the text has {len(text):,} characters, and the limit is "
-                f"{MAX_SENTENCE_CHARACTERS:,}. Keep only the sentences around the two entities."
-            )
+        check_length(text)
         bounds = []
         for role, (start, end) in (("subject", subject), ("object", object)):
             mention = text[start:end]
@@ -51,6 +51,8 @@ class Sentence:
                 raise InputError(f"the {role} is empty. Mark at least one character.")
             start += len(mention) - len(mention.lstrip())
             bounds += [start, start + len(mention.strip())]
+        if text == text.strip() and unicodedata.is_normalized("NFC", text):
+            return cls(text, (bounds[0], bounds[1]), (bounds[2], bounds[3]))
         # Piece by piece, so that no two characters merge across an entity's boundary.
         cuts = sorted({len(text) - len(text.lstrip()), *bounds, len(text.rstrip())})
         pieces = [unicodedata.normalize("NFC", text[start:end]) for start, end in pairwise(cuts)]
@@ -60,7 +62,7 @@ class Sentence:
 
     @classmethod
     def from_marked(cls, marked: str, markers: Markers | None = None) -> "Sentence":
-        return cls.from_spans(*unmark(marked, markers or markers_in(marked) or USUAL))
+        return cls.from_spans(*unmark(marked, markers or markers_of(marked)))
 
     @classmethod
     def from_tokens(cls, tokens: Tokens, subject: Span, object: Span) -> "Sentence":
@@ -91,8 +93,9 @@ class Sentence:
         return "".join(self.text.split())
 
     @property
-    def identity(self) -> str:
-        return identity_of(self.text)
+    def pair_identity(self) -> tuple[int, ...]:
+        """Where its entities are, counted in the characters of its `identity_of`."""
+        return tuple(len(identity_of(self.text[:at])) for at in (*self.subject, *self.object))
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +105,5 @@ class Example:
     label: str
     split: str  # empty until the dataset is split
     entities: tuple[str, str] = ("", "")  # the subject's and the object's knowledge-graph ids
+    document: str = ""  # the rows of one are split together
     where: str = field(default="", compare=False)  # its place in its file, for messages

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from shared.datasets.example import Sentence
-from shared.datasets.records import Entry, Record, parse_json, validated
+from shared.datasets.json_input import parse_json, validated
+from shared.datasets.offsets import Claim, sentence_at_tokens
+from shared.datasets.records import Entry, Record
 from shared.datasets.tokens import Tokens
 from shared.errors import InputError
 
@@ -25,7 +26,7 @@ class _Row(BaseModel):
 def fewrel_entries(path: Path, text: str) -> Iterator[Entry]:
     for relation, rows in parse_json(text, path).items():
         if not isinstance(rows, list):
-            raise InputError(f"{path}: {relation!r} needs a list of sentences.")
+            raise InputError(f"{path}: {relation!r} needs a list of sentences. Mend it.")
         for number, row in enumerate(rows, 1):
             yield f"sentence {number} of {relation}", partial(_record, row, relation, number)
 
@@ -33,6 +34,9 @@ def fewrel_entries(path: Path, text: str) -> Iterator[Entry]:
 def _record(given: object, relation: str, number: int) -> Record:
     """An entity that is mentioned several times is marked where it is listed first."""
     row = validated(_Row, given)
-    subject, object = ((min(first), max(first) + 1) for _, _, (first, *_) in (row.h, row.t))
-    sentence = Sentence.from_tokens(Tokens(row.tokens).checked(), subject, object)
+    claims = [
+        Claim(role, field, min(first), max(first) + 1, name)
+        for role, field, (name, _, (first, *_)) in (("subject", "h", row.h), ("object", "t", row.t))
+    ]
+    sentence = sentence_at_tokens(Tokens(row.tokens), claims)
     return Record(sentence, relation, f"{relation}-{number}", entities=(row.h[1], row.t[1]))

@@ -1,130 +1,202 @@
-"""A dataset in any layout: one file, or a folder with a file for each split."""
+"""A corpus in any layout: one file, or a folder with files for each split."""
 
 import pkgutil
 import re
-import unicodedata
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
-from shared.catalog import LAYOUTS
-from shared.datasets.example import SPLIT_NAMES, SPLITS, Example
-from shared.datasets.records import USUAL_READING, Entry, Reading, Record
-from shared.datasets.rows import read_rows
+from shared.catalog import LAYOUTS, STREAMED_LAYOUTS
+from shared.datasets.corpus import Corpus
+from shared.datasets.example import SPLIT_NAMES, Example
+from shared.datasets.folders import files_in, has_sentences
+from shared.datasets.headers import find_header
+from shared.datasets.labels import spelling_of, tidy_label
+from shared.datasets.markers import markers_in
+from shared.datasets.records import (
+    MAX_ROWS,
+    USUAL_READING,
+    BadRow,
+    Entry,
+    Reading,
+    Record,
+    too_many_rows,
+)
+from shared.datasets.rows import is_json, read_rows, top_rows
 from shared.datasets.table import table_entries
-from shared.datasets.text import read_text
+from shared.datasets.text import TextFile, rereadable
 from shared.datasets.workbook import is_workbook, workbook_rows
 from shared.errors import InputError
 from shared.knowledge.names import canonical_name
 
-_READABLE = re.compile(r".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx)(\.(gz|bz2|xz))?", re.IGNORECASE)
 _PROBLEMS_SHOWN = 10
-
-Spellings = dict[str, tuple[str, str]]  # by label in lower case: its first spelling, and where
-
-
-def read_examples(path: Path, reading: Reading = USUAL_READING) -> list[Example]:
-    examples, problems = scan_examples(path, reading)
-    refuse(problems)
-    return examples
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]").search
+_SENTENCE_IN_JSON = re.compile(r'"(tokens?|text|sent\w*|context)"\s*:|: *"(\S+ ){3}', re.I).search
 
 
-def scan_examples(path: Path, reading: Reading) -> tuple[list[Example], list[str]]:
+def read_examples(path: Path, reading: Reading = USUAL_READING) -> Corpus:
+    return usable(scan_examples(path, reading), reading)
+
+
+def read_files(files: Sequence[tuple[str, Path]]) -> Corpus:
+    """Each file comes with its split, which may be empty."""
+    return usable(_scan(files, USUAL_READING), USUAL_READING)
+
+
+def usable(corpus: Corpus, reading: Reading) -> Corpus:
+    if problems := problems_of(corpus, reading):
+        raise InputError("\n".join(problems))
+    return corpus
+
+
+def problems_of(corpus: Corpus, reading: Reading) -> list[str]:
+    """What keeps it from being used, in a few lines."""
+    whole = corpus.problems[:_PROBLEMS_SHOWN]
+    if not corpus:
+        return [*whole, *corpus.bad_rows.summary(), "No row can be read. Mend them."]
+    return [*whole, *(() if reading.skip_bad_rows else corpus.bad_rows.refusal())]
+
+
+def scan_examples(path: Path, reading: Reading) -> Corpus:
     """The rows that can be read, and what is wrong with each of the others."""
-    files = _split_files(path) if path.is_dir() else {"": path}
-    spellings: Spellings = {}
-    scans = [_scan_file(file, split, spellings, reading) for split, file in files.items()]
-    return [e for examples, _ in scans for e in examples], [p for _, found in scans for p in found]
+    if not path.is_dir():
+        return _scan([("", path)], reading)
+    holds_examples = partial(_holds_examples, reading=reading)
+    return _scan(files_in(path, holds_examples, reading.needs_labels), reading)
 
 
-def refuse(problems: Sequence[str]) -> None:
-    if problems:
-        more = len(problems) - _PROBLEMS_SHOWN
-        rest = [f"and {more:,} more. `recli data check` lists them all."] if more > 0 else []
-        raise InputError("\n".join([*problems[:_PROBLEMS_SHOWN], *rest]))
+def _scan(files: Sequence[tuple[str, Path]], reading: Reading) -> Corpus:
+    scan = _Scan(reading)
+    for split, given in files:
+        with rereadable(given) as (path, name):
+            scan.add_file(name, split, entries_of(path, name, reading))
+    return scan.finish()
 
 
-def _split_files(folder: Path) -> dict[str, Path]:
-    """`train.csv`, or else a file with the split among its name's words, as `wiki80_train.txt`."""
-    exact, loose = defaultdict(list), defaultdict(list)
-    for file in sorted(folder.iterdir()):
-        stem = file.name.lower().partition(".")[0]
-        if split := SPLIT_NAMES.get(stem):
-            if not _READABLE.fullmatch(file.name):
-                raise InputError(f"{file} is not a CSV, xlsx or JSON file. Convert it, or move it.")
-            exact[split].append(file)
-        elif _READABLE.fullmatch(file.name) and not stem.startswith("~$"):  # Excel's lock
-            for split in {SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", stem)} - {None}:
-                loose[str(split)].append(file)
-    found: dict[str, Path] = {}
-    for split, (file, *others) in (exact if "train" in exact else loose | exact).items():
-        if others:
-            raise InputError(f"{file} and {others[0]} are both the {split} split. Move one.")
-        if file in found.values():
-            raise InputError(f"The name of {file} has two splits in it. Rename it.")
-        found[split] = file
-    for split in ("train", "test"):
-        if split not in found:
-            raise InputError(
-                f"{folder} has no {split} file, such as {split}.csv or {split}.jsonl. "
-                "Add one, or name a single file to have it split."
-            )
-    return {split: found[split] for split in SPLITS if split in found}
-
-
-def _entries(path: Path, reading: Reading) -> Iterator[Entry]:
+def entries_of(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
     if is_workbook(path):
-        return table_entries(workbook_rows(path, reading), reading)
-    text = read_text(path)
+        return table_entries(workbook_rows(path, name, reading), reading)
+    file = TextFile.open(path, reading.encoding, name)
+    head = next(file.chunks())
     for start, reader in LAYOUTS.items():
-        if re.match(start, text):
-            return pkgutil.resolve_name(reader)(path, text)
-    return table_entries(read_rows(path, text, reading), reading)
+        if re.match(start, head):
+            return pkgutil.resolve_name(reader)(Path(name), file.text())
+    for start, reader in STREAMED_LAYOUTS.items():
+        if re.match(start, head):
+            return pkgutil.resolve_name(reader)(file)
+    return table_entries(read_rows(file, head, reading), reading)
 
 
-def _scan_file(
-    path: Path, file_split: str, spellings: Spellings, reading: Reading
-) -> tuple[list[Example], list[str]]:
-    problems: dict[int, str] = {}
-    records: dict[int, tuple[str, Record]] = {}
-    for position, (where, read) in enumerate(_entries(path, reading), 1):
+def has_layout(head: str) -> bool:
+    """Whether a file that begins so has a reader of its own."""
+    return any(re.match(start, head) for start in LAYOUTS | STREAMED_LAYOUTS)
+
+
+def _holds_examples(path: Path, reading: Reading) -> bool:
+    """By how it begins. Only its shape matters, so any byte may stand for itself."""
+    if is_workbook(path):
+        return True
+    try:
+        head = next((file := TextFile.open(path, reading.encoding)).chunks())
+    except InputError:
         try:
-            records[position] = where, read()
-        except InputError as error:
-            problems[position] = f"{path}, {where}: {error}"
-    if not records and not problems:
-        raise InputError(f"{path} has a header and no rows. Add examples.")
-
-    has_splits = any(record.split.strip() for _, record in records.values())
-    examples: list[Example] = []
-    id_places: dict[tuple[str, str], str] = {}
-    for position, (where, record) in records.items():
-        try:
-            split = _split(record.split, file_split) if has_splits else file_split
-            example_id = record.id.strip() or f"{file_split or 'row'}-{position}"
-            place = f"{where} of {path.name}"
-            is_unlabelled = not (reading.needs_labels or record.label.strip())
-            label = "" if is_unlabelled else _label(record.label, place, spellings)
-            if (first := id_places.setdefault((split, example_id), where)) != where:
-                raise InputError(f"the id {example_id!r} is also on {first}. Change one.")
-            entities = canonical_name(record.entities[0]), canonical_name(record.entities[1])
-            examples.append(Example(example_id, record.sentence, label, split, entities, place))
-        except InputError as error:
-            problems[position] = f"{path}, {where}: {error}"
-    return examples, [problems[position] for position in sorted(problems)]
-
-
-def _label(written: str, where: str, spellings: Spellings) -> str:
-    label = unicodedata.normalize("NFC", " ".join(written.split()))
-    if not label:
-        raise InputError("the label is missing. Give one, such as no_relation, or remove the row.")
-    spelling, first = spellings.setdefault(label.casefold(), (label, where))
-    if spelling != label:
-        raise InputError(
-            f"the label {label!r} is written {spelling!r} on {first}. "
-            "Spell them alike, or give them names that differ by more than letter case."
+            head = next((file := TextFile.open(path, "latin-1")).chunks())
+        except InputError:
+            return True  # reading it will say what is wrong
+    if has_layout(head) or markers_in(head[:10_000], reading.markers):
+        return True
+    if is_json(file, head):
+        return bool(_SENTENCE_IN_JSON(head)) and bool(
+            re.match(r"\s*(\[|.*\}\s*\n\s*\{|.*\s*$)", head)
         )
-    return label
+    tops = top_rows(file)
+    if ".txt" in path.name.lower():  # prose has commas too
+        tops = {s: top for s, top in tops.items() if s == "\t" or find_header(file, top, reading)}
+    return any(
+        find_header(file, top, reading) or has_sentences([cells for _, cells in top])
+        for top in tops.values()
+    )
+
+
+class _Scan:
+    """The checks that the records of every layout pass through."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._corpus, self._reading = Corpus(), reading
+        self._positions: Counter[str] = Counter()  # a split's rows so far, for their default ids
+        self._ids: dict[str, dict[str, int]] = {}  # by split, each given id's example
+        self._label_places: dict[str, str] = {}
+        self._tidy = cache(tidy_label)
+
+    def add_file(self, name: str, split: str, entries: Iterator[Entry]) -> None:
+        corpus, short_name, before = self._corpus, Path(name).name, self._positions[split]
+        has_splits, waiting = False, list[str]()
+        for where, read in entries:
+            self._positions[split] += 1
+            if len(corpus) + len(corpus.bad_rows) >= MAX_ROWS:
+                raise too_many_rows(name)
+            own = split
+            try:
+                record = read()
+                if record.split.strip():
+                    has_splits, own = True, _split(record.split, split)
+                elif has_splits and not split:
+                    _split("", split)
+                elif not (split or waiting):
+                    waiting.append(where)
+                corpus.add(self._example(record, own, split, f"{where} of {short_name}"))
+            except InputError as error:
+                if isinstance(error, BadRow):
+                    own = split or SPLIT_NAMES.get(error.split.strip().lower(), "")
+                corpus.bad_rows.add(name, where, str(error), own)
+        if self._positions[split] == before:
+            raise InputError(f"{name} has a header and no rows. Add examples.")
+        if has_splits and waiting and self._reading.needs_labels:
+            corpus.problems.append(
+                f"{name}, {waiting[0]}: the split is empty, and later rows have one. "
+                "Write train, dev or test in every row."
+            )
+
+    def _example(self, record: Record, split: str, file_split: str, place: str) -> Example:
+        sentence, given_id, document = record.sentence, record.id.strip(), record.document.strip()
+        tags = sentence.tokens[2:] if sentence.tokens else ()
+        texts = (sentence.text, record.label, given_id, document, *record.entities, *sentence.types)
+        if _NOT_TEXT("".join(texts) + "".join("".join(column or ()) for column in tags)):
+            raise InputError("it has a NUL or half a character, which is not text. Remove that.")
+        if not (label := self._tidy(record.label)) and self._reading.needs_labels:
+            raise InputError(
+                "the label is missing. Give one, such as no_relation, or remove the row."
+            )
+        default_id = f"{file_split or 'row'}-{self._positions[file_split]}"
+        self._check_id(given_id, default_id, split)
+        self._label_places.setdefault(label, place)
+        entities = record.entities
+        if any(entities):
+            entities = canonical_name(entities[0]), canonical_name(entities[1])
+        return Example(given_id or default_id, sentence, label, split, entities, document, place)
+
+    def _check_id(self, given: str, default: str, split: str) -> None:
+        known = self._ids.setdefault(split, {})
+        if not (given or known):  # default ids alone cannot clash, and need no memory
+            return
+        if not known:
+            known |= {e.id: n for n, e in enumerate(self._corpus) if e.split == split}
+        if (first := known.setdefault(given or default, len(self._corpus))) != len(self._corpus):
+            where = self._corpus[first].where
+            raise InputError(f"the id {given or default!r} is also on {where}. Change one.")
+
+    def finish(self) -> Corpus:
+        spellings: dict[str, str] = {}
+        for label, place in self._label_places.items():
+            if (first := spellings.setdefault(spelling_of(label), label)) != label:
+                where, _, file = place.rpartition(" of ")
+                self._corpus.problems.append(
+                    f"{file}, {where}: the label {label!r} is written {first!r} on "
+                    f"{self._label_places[first]}. Spell them alike, or give them names that "
+                    "differ by more than letter case, separators or zeros."
+                )
+        return self._corpus
 
 
 def _split(written: str, file_split: str) -> str:

@@ -1,49 +1,54 @@
-"""OpenNRE's layout: JSON lines, whose spans count tokens or characters and have exclusive ends."""
+"""OpenNRE's layout: JSON records, whose spans count tokens or characters with exclusive ends."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel
 
-from shared.datasets.example import Sentence
-from shared.datasets.records import Entry, Record, parse_json, validated
-from shared.datasets.text import lines_of
+from shared.datasets.json_input import json_items, validated
+from shared.datasets.offsets import Claim, sentence_at, sentence_at_tokens
+from shared.datasets.records import BadRow, Entry, Record
+from shared.datasets.text import TextFile
 from shared.datasets.tokens import Tokens
 from shared.errors import InputError
 
 
-class _Entity(BaseModel, coerce_numbers_to_str=True):
+class _Entity(BaseModel):
     pos: tuple[int, int]
+    name: str | None = None
     id: str | None = None
     type: str | None = None
 
 
-class _Row(BaseModel, coerce_numbers_to_str=True):
+class _Row(BaseModel):
     h: _Entity
     t: _Entity
     relation: str = ""
     id: str = ""
+    split: str = ""
     token: list[str] | None = None
     text: str | None = None
 
 
-def opennre_entries(path: Path, text: str) -> Iterator[Entry]:
-    for number, line in enumerate(lines_of(text), 1):
-        if line.strip():
-            yield f"line {number}", partial(_record, line)
+def opennre_entries(file: TextFile) -> Iterator[Entry]:
+    return ((where, partial(_record, item)) for where, item in json_items(file))
 
 
-def _record(line: str) -> Record:
-    row = validated(_Row, parse_json(line, "it"))
-    if row.token is not None:
-        sentence = Sentence.from_tokens(Tokens(row.token).checked(), row.h.pos, row.t.pos)
-    elif row.text is None:
-        raise InputError("it needs the field token or text. Add one.")
-    elif all(0 <= entity.pos[0] < entity.pos[1] <= len(row.text) for entity in (row.h, row.t)):
-        sentence = Sentence.from_spans(row.text, row.h.pos, row.t.pos)
-    else:
-        raise InputError("a pos lies outside the text. Count characters from 0.")
+def _record(item: Callable[[], object]) -> Record:
+    row = validated(_Row, item())
+    claims = [
+        Claim(role, field, *entity.pos, entity.name or "")
+        for role, field, entity in (("subject", "h.pos", row.h), ("object", "t.pos", row.t))
+    ]
+    try:
+        if row.token is not None:
+            sentence = sentence_at_tokens(Tokens(row.token), claims)
+        elif row.text is not None:
+            sentence = sentence_at(row.text, claims)
+        else:
+            raise InputError("it needs the field token or text. Add one.")
+    except InputError as error:
+        raise BadRow(error, row.split) from None
     sentence = replace(sentence, types=(row.h.type or "", row.t.type or ""))
-    return Record(sentence, row.relation, row.id, entities=(row.h.id or "", row.t.id or ""))
+    return Record(sentence, row.relation, row.id, row.split, (row.h.id or "", row.t.id or ""))

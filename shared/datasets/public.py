@@ -1,10 +1,7 @@
 """SemEval, FewRel, T-REx and TACRED, as the two studies use them."""
 
-from collections import Counter
-from dataclasses import replace
-
-from shared.datasets.example import Example
-from shared.datasets.files import read_examples
+from shared.datasets.corpus import Corpus
+from shared.datasets.files import read_examples, read_files
 from shared.datasets.trex_sample import sample_trex
 from shared.downloads.files import RemoteFile
 from shared.errors import InputError
@@ -48,24 +45,20 @@ _TREX = RemoteFile(
 _TACRED_SIZES = {"train": 68_124, "dev": 22_631, "test": 15_509}
 
 
-def read_semeval(settings: Settings) -> list[Example]:
-    return [
-        replace(example, split=split)
-        for split, file in SEMEVAL_FILES.items()
-        for example in read_examples(file.fetch(settings))
-    ]
+def read_semeval(settings: Settings) -> Corpus:
+    return read_files([(split, file.fetch(settings)) for split, file in SEMEVAL_FILES.items()])
 
 
-def read_fewrel(settings: Settings) -> list[Example]:
+def read_fewrel(settings: Settings) -> Corpus:
     """The two files have different relations, so they are merged and split anew."""
-    return [example for file in FEWREL_FILES for example in read_examples(file.fetch(settings))]
+    return read_files([("", file.fetch(settings)) for file in FEWREL_FILES])
 
 
-def read_trex(settings: Settings) -> list[Example]:
+def read_trex(settings: Settings) -> Corpus:
     return sample_trex(_TREX.fetch(settings), settings)
 
 
-def read_tacred(settings: Settings) -> list[Example]:
+def read_tacred(settings: Settings) -> Corpus:
     folders = settings.data_folders("tacred")
     folder = next((folder for folder in folders if any(folder.glob("train.json*"))), None)
     if folder is None:
@@ -77,7 +70,7 @@ def read_tacred(settings: Settings) -> list[Example]:
             "published scores."
         )
     examples = read_examples(folder)
-    if (sizes := dict(Counter(example.split for example in examples))) != _TACRED_SIZES:
+    if (sizes := dict(examples.given_split.sizes)) != _TACRED_SIZES:
         raise InputError(
             f"{folder} has {sizes} examples, and TACRED has {_TACRED_SIZES}. Published scores "
             f"do not apply to another version: name it as --dataset {folder}."

@@ -1,17 +1,13 @@
-"""What a reader of any layout gives for each example, and the JSON that several are written in."""
+"""What a reader of any layout is told, and what it gives for each example."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
-
-from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
+from typing import NamedTuple, NoReturn
 
 from shared.datasets.example import Sentence
 from shared.errors import InputError
 
-Shape = TypeVar("Shape", bound=BaseModel)
+MAX_ROWS = 5_000_000
 
 
 class Record(NamedTuple):
@@ -20,6 +16,7 @@ class Record(NamedTuple):
     id: str = ""
     split: str = ""
     entities: tuple[str, str] = ("", "")
+    document: str = ""
 
 
 # Where a record stands in its file, and a function that reads it or says what is wrong with it.
@@ -27,38 +24,37 @@ Entry = tuple[str, Callable[[], Record]]
 Row = tuple[str, Callable[[], dict[str, str]]]  # likewise, for a table's values by column
 
 
+class BadRow(InputError):
+    """For a row that says which split it is in."""
+
+    def __init__(self, problem: object, split: str) -> None:
+        super().__init__(problem)
+        self.split = split
+
+
+def fails(error: InputError) -> Callable[[], NoReturn]:
+    """For a row that is known to be bad before it is read."""
+
+    def read() -> NoReturn:
+        raise error
+
+    return read
+
+
 @dataclass(frozen=True)
 class Reading:
     """What recli cannot tell from a file itself."""
 
-    columns: Mapping[str, str] = field(default_factory=dict)  # the file's name for ours
+    columns: Mapping[str, str] = field(default_factory=dict)  # the file's name or place for ours
     markers: Sequence[str] | None = None
+    encoding: str | None = None
+    mentions: str | None = None  # "nearest", for a mention that occurs several times
+    skip_bad_rows: bool = False
     needs_labels: bool = True
 
 
 USUAL_READING = Reading()
 
 
-def parse_json(text: str | bytes, where: object) -> Any:
-    try:
-        if re.search(rb"(?<!\\)\\u0000", text.encode() if isinstance(text, str) else text):
-            raise ValueError("it has the escape \\u0000, which is not text")
-        return from_json(text)
-    except ValueError as error:
-        raise InputError(
-            f"{where} is not valid JSON: {error}. Mend it, or save it again."
-        ) from None
-
-
-def validated(shape: type[Shape], given: object) -> Shape:
-    try:
-        return shape.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        if not problem["loc"]:
-            raise InputError("expected an object with named fields.") from None
-        name = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "missing":
-            raise InputError(f"the field {name} is missing. Add it.") from None
-        given = repr(problem["input"])[:60]
-        raise InputError(f"{name} cannot be {given}. {problem['msg']}.") from None
+def too_many_rows(name: object) -> InputError:
+    return InputError(f"{name} has more than the limit of {MAX_ROWS:,} rows. Use a part of it.")

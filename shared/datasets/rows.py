@@ -1,177 +1,179 @@
 """The rows of a table in CSV, TSV or JSON, each with its place in the file."""
 
 import csv
-import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from shared.datasets.columns import candidates, places_of
-from shared.datasets.records import Reading, Row
-from shared.datasets.text import MAX_FILE_BYTES
+from shared.datasets.columns import places_of
+from shared.datasets.headers import (
+    HEADER_WITHIN_ROWS,
+    Cells,
+    Header,
+    by_position,
+    find_header,
+    no_header,
+    usual_width,
+)
+from shared.datasets.json_input import json_items
+from shared.datasets.markers import markers_in
+from shared.datasets.records import MAX_ROWS, Reading, Row, fails, too_many_rows
+from shared.datasets.text import TextFile
 from shared.errors import InputError
 
-HEADER_WITHIN_LINES = 50
-_SEPARATORS = ",;\t|"
+SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"  # for a table of one column, whose texts need no quotes
+_BARE_QUOTE = r'(?:^|{0})"(?:[^"{0}]|"")*+"(?![ \r\n]*(?:{0}|$))'
 
-csv.field_size_limit(MAX_FILE_BYTES)  # an overlong sentence gets a better message later
-
-
-def read_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
-    """Each row that is not blank."""
-    if not text.strip():
-        raise InputError(f"{path} is empty. It needs the columns text and label, and some rows.")
-    if re.match(r"\s*(\{|\[\s*\{)", text) or path.suffix.lower() in (".jsonl", ".ndjson"):
-        return _json_rows(path, text, reading)
-    return _delimited_rows(path, text, reading)
+csv.field_size_limit(1 << 24)  # an overlong sentence gets a better message later
 
 
-def is_header(cells: list[str], reading: Reading) -> bool:
-    """The header is the first row that names the required columns, whatever stands above it."""
-    return candidates(cells, reading.columns).keys() >= {
-        "text",
-        "label" if reading.needs_labels else "text",
-    }
-
-
-def no_header(path: Path, first: str, reading: Reading) -> InputError:
-    text, label = (reading.columns.get(name, name) for name in ("text", "label"))
-    needed = f"columns {text} and {label}" if reading.needs_labels else f"column {text}"
-    return InputError(
-        f"{path} has no header with the {needed}; it begins {first[:80]!r}. "
-        "Add a header, or name the columns, as in --column text=Satz."
+def is_json(file: TextFile, head: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', head)) or file.path.suffix.lower() in (
+        ".jsonl",
+        ".ndjson",
     )
 
 
-def rows_under(
-    path: Path,
-    header: tuple[str, list[str]],
-    rows: Iterable[tuple[str, list[str]]],
-    reading: Reading,
-) -> Iterator[tuple[str, dict[str, str], list[str]]]:
-    """Each row's place, its values for recli's columns, and its cells beyond the header."""
-    where, names = header
-    try:
-        places = places_of(names, reading.columns)
-    except InputError as error:
-        raise InputError(f"{path}, {where}: {error}") from None
-    width = max(at for at, name in enumerate(names, 1) if name.strip())
-    repeat = [name.strip().lower() for name in names[:width]]
-    for where, cells in rows:
-        if (
-            any(cell.strip() for cell in cells)
-            and [c.strip().lower() for c in cells[:width]] != repeat
-        ):
-            values = {column: cells[at] for column, at in places.items() if at < len(cells)}
-            yield where, values, cells[width:]
+def read_rows(file: TextFile, head: str, reading: Reading) -> Iterator[Row]:
+    """Each row that is not blank. `head` is how the file begins."""
+    if not head.strip():
+        raise InputError(f"{file} is empty. It needs the columns text and label, and some rows.")
+    return _json_rows(file, reading) if is_json(file, head) else _delimited_rows(file, reading)
 
 
-def _json_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
-    places = cache(lambda names: places_of(list(names), reading.columns))
+def _json_rows(file: TextFile, reading: Reading) -> Iterator[Row]:
+    places = lru_cache(lambda names: places_of(names, reading.columns))
 
-    def values(record: object) -> dict[str, str]:
-        if not isinstance(record, dict):
-            raise InputError('expected an object, as {"text": …, "label": …}.')
-        return _strings(
-            {column: [*record.values()][at] for column, at in places((*record,)).items()}
-        )
+    def values(item: Callable[[], Any]) -> dict[str, str]:
+        if not isinstance(record := item(), dict):
+            raise InputError('expected an object. Write it as {"text": …, "label": …}.')
+        cells = [*record.values()]
+        return _strings({column: cells[at] for column, at in places((*record,)).items()})
 
-    if re.match(r"\s*\[", text):
-        try:
-            records = _loads(text)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        yield from ((f"item {n}", partial(values, item)) for n, item in enumerate(records, 1))
-        return
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
-            yield f"line {number}", partial(lambda line: values(_loads(line)), line)
-
-
-def _loads(text: str) -> Any:
-    try:  # Numbers stay as they were written: the label 1.10 is not the label 1.1.
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
-    except (ValueError, RecursionError) as error:
-        line = f", line {error.lineno}" if "\n" in text.strip() and hasattr(error, "lineno") else ""
-        reason = getattr(error, "msg", "nested too deeply")
-        raise InputError(
-            f"not JSON ({reason}{line}). Give one list, or one complete object on each line."
-        ) from None
+    return ((where, partial(values, item)) for where, item in json_items(file))
 
 
 def _strings(record: Mapping[str, object]) -> dict[str, str]:
     row = {}
     for name, value in record.items():
-        if isinstance(value, list | dict):
-            if name in ("subject", "object"):  # details of entities that the text may mark
-                continue
-            raise InputError(f"{name} must be a string, not a list or an object.")
-        if value is not None:
+        if isinstance(value, list | dict) and name != "tokenised":
+            if name in ("text", "label", "id", "split") or name.endswith(("_start", "_id")):
+                raise InputError(f"{name} must be a string, not a list or an object. Mend it.")
+        elif value is not None:  # other lists hold details that recli does not need
             row[name] = value if isinstance(value, str) else json.dumps(value)
-            if re.search("[\0\ud800-\udfff]", row[name]):
-                raise InputError(f"{name} has an escape that is not text. Remove it.")
     return row
 
 
-def _delimited_rows(path: Path, text: str, reading: Reading) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="").readlines()
-    number, separator, names = _find_header(path, lines, reading)
-
-    def checked(values: dict[str, str], beyond: list[str]) -> dict[str, str]:
-        if any(cell.strip() for cell in beyond):
-            width = max(at for at, name in enumerate(names, 1) if name.strip())
-            raise InputError(
-                f"{width + len(beyond)} fields under a header of {width}. "
-                f"Put double quotes around a text that contains {separator!r}."
-            )
-        return values
-
-    records = _records(path, lines, number, separator)
-    for where, values, beyond in rows_under(path, (f"line {number}", names), records, reading):
-        yield where, partial(checked, values, beyond)
+def top_rows(file: TextFile) -> dict[str, list[Cells]]:
+    """The first lines, as each separator would cut them."""
+    lines = list(islice(file.lines(1 << 20), HEADER_WITHIN_ROWS))
+    return {
+        separator: [
+            (f"line {n}", next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+            for n, line in enumerate(lines, 1)
+        ]
+        for separator in SEPARATORS
+    }
 
 
-def _find_header(path: Path, lines: list[str], reading: Reading) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(islice(lines, HEADER_WITHIN_LINES), 1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if is_header(cells, reading):
-                return number, separator if len(cells) > 1 else _NO_SEPARATOR, cells
-    raise no_header(path, next(line.strip() for line in lines if line.strip()), reading)
+def _delimited_rows(file: TextFile, reading: Reading) -> Iterator[Row]:
+    if file.line_count > MAX_ROWS:
+        raise too_many_rows(file)
+    separator, header = _layout(file, reading)
+    # Offsets count a text's leading spaces, so those stay unless they follow every separator.
+    has_offsets = any(column.endswith("_start") for column in header.places)
+    top = "".join(islice(file.lines(), max(header.skip - 1, 0), max(header.skip, 1)))
+    skips_spaces = not has_offsets or top.count(f"{separator} ") >= header.width - 1
+    for where, cells in delimited_records(file, separator, header.skip, skips_spaces):
+        if isinstance(cells, InputError):
+            yield where, fails(cells)
+        elif header.is_example(cells):
+            yield where, partial(header.values, cells, separator)
 
 
-def _records(
-    path: Path, lines: list[str], skip: int, separator: str
-) -> Iterator[tuple[str, list[str]]]:
-    body = lines[skip:]
+def _layout(file: TextFile, reading: Reading) -> tuple[str, Header]:
+    tops = top_rows(file)
+    named = {s: header for s, top in tops.items() if (header := find_header(file, top, reading))}
+    if named:
+        separator = min(named, key=lambda s: (named[s].skip, -len(named[s].names)))
+        return separator if len(named[separator].names) > 1 else _NO_SEPARATOR, named[separator]
+
+    def evenness(separator: str) -> int:
+        width = usual_width(tops[separator])
+        return (width > 1) * sum(len(cells) == width for _, cells in tops[separator])
+
+    top = tops[separator := max(SEPARATORS, key=evenness)]
+    lines = [line.strip() for line in islice(file.lines(), HEADER_WITHIN_ROWS) if line.strip()]
+    if not (reading.needs_labels or reading.columns) and _are_sentences(lines, reading):
+        return _NO_SEPARATOR, Header(0, {"text": 0}, [], 1)
+    if header := by_position(file, top, reading):
+        return separator if header.width > 1 else _NO_SEPARATOR, header
+    raise no_header(file, top, reading)
+
+
+def _are_sentences(lines: list[str], reading: Reading) -> bool:
+    """Marked, and without a cell before or after them."""
+    with_cells = [line for line in lines if re.search(r'\t|^[^\s<]*[,;|]\S|[,;|][^\s"]+$', line)]
+    return bool(markers_in(lines[0], reading.markers)) and 2 * len(with_cells) <= len(lines) - 1
+
+
+def delimited_records(
+    file: TextFile, separator: str, skip: int, skips_spaces: bool = True
+) -> Iterator[tuple[str, list[str] | InputError]]:
+    """A line whose quotes do not close is a bad row, and reading goes on with the next."""
     # Spreadsheets quote a whole TSV field or leave it bare; scripts write quotes as plain text.
-    bare_quotes = separator in ("\t", _NO_SEPARATOR) and any(
-        re.match(r'"([^"]|"")*+"(?!\s*$)', field)
-        for line in body
-        for field in line.split(separator)
+    bare = re.compile(_BARE_QUOTE.format(separator)).search
+    has_bare_quotes = separator in ("\t", _NO_SEPARATOR) and any(
+        bare(line) for line in islice(file.lines(), skip, None) if '"' in line
     )
+    feed = _Feed(islice(file.lines(), skip, None))
     reader = csv.reader(
-        (
-            line.rstrip(" \r\n") + "\n" if line.rstrip(" \r\n").endswith('"') else line
-            for line in body
-        ),
+        feed,
         delimiter=separator,
-        quoting=csv.QUOTE_NONE if bare_quotes else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if has_bare_quotes else csv.QUOTE_MINIMAL,
+        skipinitialspace=skips_spaces,
         strict=True,
     )
     number = skip + 1
-    try:
-        for cells in reader:
-            yield f"line {number}", cells
-            number = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {number}: a quoted field is not closed properly ({error}). "
-            'Put double quotes around the whole field, and write a quote inside it as "".'
-        ) from error
+    while True:
+        try:
+            yield f"line {number}", next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            feed.give_back_all_but_one()
+            problem = InputError(
+                f"a quoted field is not closed properly ({error}). Put double quotes around the "
+                'whole field, and write a quote inside it as "".'
+            )
+            yield f"line {number}", problem
+        number += len(feed.taken)
+        feed.taken.clear()
+
+
+class _Feed:
+    """Lines for a CSV reader, which remembers those of the record that is being read."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines, self._again = iter(lines), deque[str]()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Feed":
+        return self
+
+    def __next__(self) -> str:
+        line = self._again.popleft() if self._again else next(self._lines)
+        self.taken.append(line)
+        bare = line.rstrip("\r\n")
+        return (
+            bare.rstrip(" ") + "\n" if bare.endswith(" ") and bare.rstrip(" ")[-1:] == '"' else line
+        )
+
+    def give_back_all_but_one(self) -> None:
+        self._again.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]

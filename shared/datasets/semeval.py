@@ -3,27 +3,35 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from shared.datasets.example import Sentence
 from shared.datasets.records import Entry, Record
-from shared.datasets.text import lines_of
+from shared.datasets.text import TextFile
 from shared.errors import InputError
 
-_SENTENCE_LINE = r'[ \t]*(\d+)[ \t]+"(.*)"[ \t]*'
+_BEGINS_EXAMPLE = re.compile(r'\s*\d+\s+"').match
+_SENTENCE_LINE = re.compile(r'(\d+)[ \t]+"(.*)"', re.DOTALL).fullmatch
+_COMMENT = re.compile(r"comments?\s*:", re.IGNORECASE).match
 
 
-def semeval_entries(path: Path, text: str) -> Iterator[Entry]:
-    blocks: list[tuple[int, list[str]]] = []
-    for number, line in enumerate(lines_of(text), 1):
-        if re.match(r'\s*\d+\s+"', line):
-            blocks.append((number, [line]))
-        elif line.strip() and not line.lstrip().lower().startswith("comment"):
-            blocks[-1][1].append(line.strip())
-    return ((f"line {number}", partial(_record, *lines)) for number, lines in blocks)
+def semeval_entries(file: TextFile) -> Iterator[Entry]:
+    where, block = "", list[str]()
+    for number, line in enumerate(file.lines(), 1):
+        if _BEGINS_EXAMPLE(line):
+            if block:
+                yield where, partial(_record, *block)
+            where, block = f"line {number}", [line.strip()]
+        elif (line := line.strip()) and not _is_comment(line, has_label=len(block) > 1):
+            block.append(line)
+    yield where, partial(_record, *block)
+
+
+def _is_comment(line: str, has_label: bool) -> bool:
+    """A label may begin as a comment does, as Comments-On(e1,e2)."""
+    return bool(_COMMENT(line)) or (has_label and line.lower().startswith("comment"))
 
 
 def _record(first: str, *labels: str) -> Record:
-    if not (match := re.fullmatch(_SENTENCE_LINE, first)) or len(labels) > 1:
-        raise InputError("expected an id and a quoted sentence on one line, and its label below.")
+    if not (match := _SENTENCE_LINE(first)) or len(labels) > 1:
+        raise InputError("write an id and a quoted sentence on one line, and its label below.")
     return Record(Sentence.from_marked(match[2]), "".join(labels), match[1])

@@ -1,74 +1,132 @@
 """A user's own table."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
-from shared.datasets.example import Sentence, Span
-from shared.datasets.markers import markers_in
-from shared.datasets.records import Entry, Reading, Record, Row
+from pydantic import TypeAdapter, ValidationError
+
+from shared.datasets.columns import PERHAPS_SPLIT
+from shared.datasets.example import SPLIT_NAMES, Sentence
+from shared.datasets.identity import identity_of
+from shared.datasets.markers import USUAL, Markers, are_tags, markers_in, settle_markers, unmark
+from shared.datasets.mentions import ROLES, claims_of, find_mentions
+from shared.datasets.records import BadRow, Entry, Reading, Record, Row
+from shared.datasets.tokens import Tokens
 from shared.errors import InputError
+
+_SETTLED_BY_ROWS = 1000
+_TOKENS = TypeAdapter(Tokens)
 
 
 def table_entries(rows: Iterable[Row], reading: Reading) -> Iterator[Entry]:
-    return ((where, partial(_record, values, reading)) for where, values in rows)
+    top, sample = list(islice(rows := iter(rows), _SETTLED_BY_ROWS)), []
+    for _, values in top:
+        with suppress(InputError):
+            sample.append(values())
+    markers = settle_markers([row.get("text", "") for row in sample], reading.markers)
+    table = _Table(reading, markers, _split_column(sample))
+    return ((where, partial(table.record, values)) for where, values in chain(top, rows))
 
 
-def _record(values: Callable[[], dict[str, str]], reading: Reading) -> Record:
-    row = values()
-
-    def both(column: str) -> tuple[str, str]:
-        return row.get(f"subject_{column}", "").strip(), row.get(f"object_{column}", "").strip()
-
-    sentence = replace(_sentence(row, reading), types=both("type"))
-    label, given_id, split = (row.get(column, "") for column in ("label", "id", "split"))
-    return Record(sentence, label, given_id, split, both("id"))
+def _split_column(sample: list[dict[str, str]]) -> str:
+    for name in PERHAPS_SPLIT:
+        if 2 * sum(row.get(name, "").strip().lower() in SPLIT_NAMES for row in sample) > len(
+            sample
+        ):
+            return name
+    return "split"
 
 
-def _sentence(row: dict[str, str], reading: Reading) -> Sentence:
-    text = row.get("text", "")
-    if not text.strip():
-        raise InputError("the text is missing. Give one, or remove the row.")
-    if markers := markers_in(text, reading.markers):
-        return Sentence.from_marked(text, markers)
-    return Sentence.from_spans(text, _find(row, "subject"), _find(row, "object"))
+@dataclass(frozen=True)
+class _Table:
+    reading: Reading
+    markers: Markers | None  # that most rows have
+    split_column: str
+
+    def record(self, values: Callable[[], dict[str, str]]) -> Record:
+        row = values()
+        split = row.get(self.split_column) or row.get("split", "")
+        try:
+            sentence = self._sentence(row)
+            if tokens := row.get("tokenised"):
+                sentence = replace(sentence, tokens=_tokens(tokens, sentence))
+        except InputError as error:
+            raise BadRow(error, split) from None
+        if any(types := _both(row, "_type")):
+            sentence = replace(sentence, types=types)
+        label, given_id, document = row.get("label", ""), row.get("id", ""), row.get("document", "")
+        return Record(sentence, label, given_id, split, _both(row, "_id"), document)
+
+    def _sentence(self, row: dict[str, str]) -> Sentence:
+        text, mentions = row.get("text", ""), _both(row, "")
+        if not text.strip():
+            raise InputError("the text is missing. Give one, or remove the row.")
+        is_unmarked = row.get("text_is_unmarked", "").lower() == "true"
+        if is_unmarked or not (markers := self._markers_of(text, all(mentions))):
+            return find_mentions(row, self.reading.mentions == "nearest")
+        is_whole = False
+        try:
+            unmarked, *spans = unmark(text, markers, mentions)
+            is_whole = are_tags(markers)
+            sentence = Sentence.from_spans(unmarked, *spans)
+            if any(mentions):
+                _check_columns(row, sentence, unmarked)
+        except InputError:
+            # Offsets that fit the text as it stands show that its signs are no markers.
+            if not is_whole and all(_both(row, "_start")):
+                with suppress(InputError):
+                    return find_mentions(row, takes_nearest=False)
+            raise
+        return sentence
+
+    def _markers_of(self, text: str, has_columns: bool) -> Markers | None:
+        """The file's, unless the row has others. In any file, a row may use recli's own."""
+        own, lower = self.markers, text.lower()
+        if own and are_tags(own) and own[0].lower() in lower:
+            return own
+        if all(marker in lower for marker in USUAL):
+            return USUAL
+        found = markers_in(text, self.reading.markers)
+        if found is None or are_tags(found):
+            return found
+        if own and found == tuple(map(str.strip, own)):
+            return own if all(marker in text for marker in own) else found
+        return None if has_columns else settle_markers([text], self.reading.markers)
 
 
-def _find(row: dict[str, str], role: str) -> Span:
-    text, mention = row["text"], row.get(role, "").strip()
-    if not mention:
-        raise InputError(
-            f"no {role} is given. Mark the entities in the text as <e1>…</e1> and <e2>…</e2>, "
-            "fill the columns subject and object, or see --markers and --column."
-        )
-    if offset := row.get(f"{role}_start", "").strip():
-        # A column with empty cells comes out of pandas as 12.0.
-        whole = re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", offset)
-        if not whole or not text.startswith(mention, start := int(whole[1])):
+def _both(row: dict[str, str], suffix: str) -> tuple[str, str]:
+    return row.get("subject" + suffix, "").strip(), row.get("object" + suffix, "").strip()
+
+
+def _check_columns(row: dict[str, str], sentence: Sentence, unmarked: str) -> None:
+    remedy = "Correct the markers or the column, or empty the column."
+    for role, marked in zip(ROLES, sentence.mentions, strict=True):
+        given = row.get(role, "").strip()
+        if given and identity_of(given) != identity_of(marked):
+            raise InputError(f"the text marks {marked!r} as the {role}, not {given!r}. {remedy}")
+    for claim in claims_of(row):
+        # An offset may count the markers or not, so only one that finds another place says much.
+        start, name = getattr(sentence, claim.role)[0], claim.name.strip()
+        if (
+            abs(claim.start - start) > len(unmarked) - len(sentence.text)
+            and sentence.text.startswith(name, claim.start)
+            and not row["text"].startswith(name, claim.start)
+        ):
             raise InputError(
-                f"{role}_start is {offset}, but {mention!r} does not start there. "
-                "Count characters from 0."
+                f"the text marks the {claim.role} at {start}, not at {claim.start}. {remedy}"
             )
-        return start, start + len(mention)
-    starts = list(_occurrences(text, mention))
-    # "art" occurs once in "the art of the party".
-    words = [s for s in starts if not _inside_word(text, s, s + len(mention))] or starts
-    if not words:
-        raise InputError(f"the {role} {mention!r} is not in the text. Copy it exactly.")
-    if len(words) > 1:
-        raise InputError(
-            f"the {role} {mention!r} occurs {len(words)} times. Say which one is meant in the "
-            f"column {role}_start, such as {words[0]} or {words[1]}."
-        )
-    return words[0], words[0] + len(mention)
 
 
-def _occurrences(text: str, mention: str) -> Iterator[int]:
-    start = -1
-    while (start := text.find(mention, start + 1)) >= 0:
-        yield start
-
-
-def _inside_word(text: str, start: int, end: int) -> bool:
-    return text[max(start - 1, 0) : start].isalnum() or text[end : end + 1].isalnum()
+def _tokens(written: str, sentence: Sentence) -> Tokens:
+    with suppress(ValidationError):
+        tokens = _TOKENS.validate_json(written).checked()
+        bounds = {at for start in tokens.starts() for at in (start, start - 1)}
+        if " ".join(tokens.words) == sentence.text and bounds >= {
+            *sentence.subject,
+            *sentence.object,
+        }:
+            return tokens
+    raise InputError("its tokenised field does not fit its text and entities. Remove that field.")

@@ -1,19 +1,21 @@
 """TACRED's layout: a JSON list of tokenised sentences, with inclusive ends."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel
 
-from shared.datasets.example import Sentence
-from shared.datasets.records import Entry, Record, parse_json, validated
+from shared.datasets.json_input import json_items, validated
+from shared.datasets.offsets import Claim, sentence_at_tokens
+from shared.datasets.records import Entry, Record
+from shared.datasets.text import TextFile
 from shared.datasets.tokens import Tokens
 
 
 class _Row(BaseModel, coerce_numbers_to_str=True):
     id: str = ""
+    docid: str | None = None
     relation: str = ""
     token: list[str]
     subj_start: int
@@ -28,19 +30,18 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     stanford_ner: list[str] | None = None
 
 
-def tacred_entries(path: Path, text: str) -> Iterator[Entry]:
-    for number, row in enumerate(parse_json(text, path), 1):
+def tacred_entries(file: TextFile) -> Iterator[Entry]:
+    for where, item in json_items(file, "example"):
+        row = item() if where.startswith("example") else None  # a line is parsed later
         known_as = f" (id {row['id']!r})" if isinstance(row, dict) and "id" in row else ""
-        yield f"example {number}{known_as}", partial(_record, row)
+        yield where + known_as, partial(_record, item)
 
 
-def _record(given: object) -> Record:
-    row = validated(_Row, given)
+def _record(item: Callable[[], object]) -> Record:
+    row = validated(_Row, item())
     columns = (row.stanford_head, row.stanford_deprel, row.stanford_pos, row.stanford_ner)
-    sentence = Sentence.from_tokens(
-        Tokens(row.token, *columns).checked(),
-        (row.subj_start, row.subj_end + 1),
-        (row.obj_start, row.obj_end + 1),
-    )
+    subject = Claim("subject", "subj_start", row.subj_start, row.subj_end + 1)
+    object = Claim("object", "obj_start", row.obj_start, row.obj_end + 1)
+    sentence = sentence_at_tokens(Tokens(row.token, *columns), [subject, object])
     types = (row.subj_type or "").strip(), (row.obj_type or "").strip()
-    return Record(replace(sentence, types=types), row.relation, row.id)
+    return Record(replace(sentence, types=types), row.relation, row.id, document=row.docid or "")

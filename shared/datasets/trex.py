@@ -1,14 +1,16 @@
 """T-REx's layout (Elsahar et al. 2018): a JSON list of abstracts, with Wikidata triples in them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel
 
-from shared.datasets.example import MAX_SENTENCE_CHARACTERS, Sentence
-from shared.datasets.records import Entry, Record, parse_json, validated
+from shared.datasets.example import MAX_SENTENCE_CHARACTERS
+from shared.datasets.json_input import json_items, validated
+from shared.datasets.offsets import Claim, sentence_at
+from shared.datasets.records import Entry, Record, fails
+from shared.datasets.text import TextFile
 from shared.errors import InputError
 from shared.knowledge.names import canonical_name, is_wikidata_id
 
@@ -20,6 +22,7 @@ _Span = tuple[int, int]
 class _Part(BaseModel):
     uri: str
     boundaries: _Span | None = None
+    surfaceform: str | None = None
 
 
 class _Triple(BaseModel):
@@ -42,16 +45,14 @@ class Documents:
     def __init__(self) -> None:
         self._triples = self._examples = 0
 
-    def entries(self, path: object, text: str | bytes) -> Iterator[Entry]:
-        documents = parse_json(text, path)
-        if not isinstance(documents, list):
-            raise InputError(f"{path} is not in T-REx's layout, which is a list of documents.")
+    def entries(self, documents: Iterable[object]) -> Iterator[Entry]:
         for number, given in enumerate(documents, 1):
             try:
                 document = validated(_Document, given)
                 records = dict(filter(None, (_entry(document, t) for t in document.triples)))
             except InputError as error:
-                raise InputError(f"{path}, document {number}: {error}") from None
+                yield f"document {number}", fails(error)
+                continue
             self._triples += len(document.triples)
             self._examples += len(records)
             yield from ((f"document {number} ({name})", read) for name, read in records.items())
@@ -65,9 +66,9 @@ class Documents:
             )
 
 
-def trex_entries(path: Path, text: str) -> Iterator[Entry]:
+def trex_entries(file: TextFile) -> Iterator[Entry]:
     documents = Documents()
-    yield from documents.entries(path, text)
+    yield from documents.entries(item() for _, item in json_items(file))
     documents.say_what_is_left_out()
 
 
@@ -76,26 +77,27 @@ def _entry(document: _Document, triple: _Triple) -> Entry | None:
     if not 0 <= triple.sentence_id < len(document.sentences_boundaries):
         raise InputError(f"it has no sentence {triple.sentence_id}. Mend that triple.")
     start, end = document.sentences_boundaries[triple.sentence_id]
-    text, spans = document.text[start:end], []
+    text, claims = document.text[start:end], []
     ids = canonical_name(triple.subject.uri), canonical_name(triple.object.uri)
-    for part, name in zip((triple.subject, triple.object), ids, strict=True):
+    for role, name in zip(("subject", "object"), ids, strict=True):
+        part = getattr(triple, role)
         first, last = (at - start for at in part.boundaries or (start, start))
         if not (
             is_wikidata_id(name) and 0 <= first < last <= len(text) and text[first:last].strip()
         ):
             return None
-        spans.append((first, last))
+        claims.append(Claim(role, f"{role}.boundaries", first, last, part.surfaceform or ""))
     if len(text) > MAX_SENTENCE_CHARACTERS:  # a list, and no sentence
         return None
     label, places = (
         canonical_name(triple.predicate.uri),
-        (f"{start + a}-{start + b}" for a, b in spans),
+        ("{}-{}".format(*part.boundaries or ()) for part in (triple.subject, triple.object)),
     )
     example_id = ":".join([canonical_name(document.docid), *places, label])
-    return example_id, partial(_record, text, spans, label, example_id, ids)
+    return example_id, partial(_record, text, claims, label, example_id, ids)
 
 
 def _record(
-    text: str, spans: list[_Span], label: str, example_id: str, ids: tuple[str, str]
+    text: str, claims: list[Claim], label: str, example_id: str, ids: tuple[str, str]
 ) -> Record:
-    return Record(Sentence.from_spans(text, *spans), label, example_id, entities=ids)
+    return Record(sentence_at(text, claims), label, example_id, entities=ids)

@@ -1,7 +1,6 @@
 """The paper's sample of T-REx, drawn from its zip one member at a time."""
 
 import heapq
-import json
 import logging
 import zipfile
 from collections import defaultdict
@@ -9,11 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from shared.datasets.corpus import Corpus
 from shared.datasets.example import Example
 from shared.datasets.files import read_examples
+from shared.datasets.json_input import parse_json
 from shared.datasets.records import Record
 from shared.datasets.text import MAX_FILE_BYTES, UNREADABLE, cannot_read
 from shared.datasets.trex import Documents
+from shared.datasets.writing import json_line
 from shared.errors import InputError
 from shared.hashing import content_key
 from shared.settings import Settings, make_folder
@@ -21,10 +23,10 @@ from shared.settings import Settings, make_folder
 log = logging.getLogger("recli")
 
 PER_RELATION = 1000
-_VERSION = 1  # of the sampling
+_VERSION = 2  # of the sampling
 
 
-def sample_trex(archive: Path, settings: Settings) -> list[Example]:
+def sample_trex(archive: Path, settings: Settings) -> Corpus:
     """Reading the whole zip takes a while, so its sample is kept in the cache, as a table."""
     try:
         with zipfile.ZipFile(archive) as packed:
@@ -46,13 +48,20 @@ def sample_trex(archive: Path, settings: Settings) -> list[Example]:
 def _draw(archive: Path, packed: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> list[Record]:
     """Each relation keeps the examples with the highest hashes, so their order does not matter."""
     heaps: dict[str, list[tuple[str, Record]]] = defaultdict(list)
-    documents, chosen = Documents(), set()
+    documents, chosen, bad = Documents(), set(), []
     for number, member in enumerate(members, 1):
         if member.file_size > MAX_FILE_BYTES:
             raise InputError(f"{archive}: {member.filename} is larger than the limit of 1 GiB.")
         log.info("Reading %s, file %d of %d", archive.name, number, len(members))
-        for _, read in documents.entries(f"{archive}/{member.filename}", packed.read(member)):
-            record = read()
+        name = f"{archive}/{member.filename}"
+        if not isinstance(listed := parse_json(packed.read(member), name), list):
+            raise InputError(f"{name} is not a list of T-REx's documents. Unpack the zip.")
+        for where, read in documents.entries(listed):
+            try:
+                record = read()
+            except InputError as error:
+                bad.append(f"{name}, {where}: {error}")
+                continue
             heap, rank = heaps[record.label], content_key(record.id)
             if rank not in chosen and (len(heap) < PER_RELATION or rank > heap[0][0]):
                 chosen.add(rank)
@@ -60,6 +69,8 @@ def _draw(archive: Path, packed: zipfile.ZipFile, members: list[zipfile.ZipInfo]
                 if len(heap) > PER_RELATION:
                     chosen.remove(heapq.heappop(heap)[0])
     documents.say_what_is_left_out()
+    if bad:
+        log.info("%d more cannot be read, and are not drawn from. The first: %s", len(bad), bad[0])
     full = [heaps[label] for label in sorted(heaps) if len(heaps[label]) == PER_RELATION]
     if not full:
         raise InputError(
@@ -72,13 +83,7 @@ def _draw(archive: Path, packed: zipfile.ZipFile, members: list[zipfile.ZipInfo]
 
 def _save(records: list[Record], path: Path) -> None:
     partial = path.with_suffix(".partial")
-    with partial.open("w") as file:
-        for sentence, label, example_id, _, entities in records:
-            row: dict[str, object] = {"id": example_id, "text": sentence.text, "label": label}
-            spans = (sentence.subject, sentence.object)
-            for role, mention, span, name in zip(
-                ("subject", "object"), sentence.mentions, spans, entities, strict=True
-            ):
-                row |= {role: mention, f"{role}_start": span[0], f"{role}_id": name}
-            print(json.dumps(row), file=file)
+    with partial.open("w", encoding="utf-8") as file:
+        for r in records:
+            print(json_line(Example(r.id, r.sentence, r.label, "", r.entities)), file=file)
     partial.replace(path)

@@ -3,8 +3,12 @@
 import importlib.metadata
 import json
 import re
+import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from shared.downloads import conda
 from shared.errors import InputError
@@ -29,6 +33,7 @@ class Parser:
         return [self.revision] if self.is_folder else [self.source, self.revision]
 
 
+PUBLISHED_NAME = re.compile(r"([a-z]{2,3})_(core|dep)_\w+")
 ENGLISH = Parser("en_core_web_sm", "3.8.0", "en")
 
 
@@ -47,7 +52,7 @@ def resolve_parser(name: str | None) -> Parser:
         if not has_parser:
             raise InputError(f"{folder} has no dependency parser. Name a pipeline that has one.")
         return Parser(str(folder.resolve()), _digest(folder), language)
-    if not (match := re.fullmatch(r"([a-z]{2,3})_(core|dep)_\w+", name.lower())):
+    if not (match := PUBLISHED_NAME.fullmatch(name.lower())):
         raise InputError(
             f"--parser {name!r} is neither a folder nor a spaCy pipeline with a dependency parser, "
             "such as de_core_news_sm."
@@ -60,8 +65,37 @@ def has_parser(parser: Parser, settings: Settings) -> bool:
     return bool(is_here) or conda.is_installed(_package(parser), settings)
 
 
+def check_requirements(parser: Parser, settings: Settings) -> None:
+    """Of a pipeline that is here already. It downloads nothing."""
+    if has_parser(parser, settings):
+        fetch_parser(parser, settings)
+
+
 def fetch_parser(parser: Parser, settings: Settings) -> Path:
-    """The pipeline's folder. Published ones are not on PyPI, so they come from conda-forge."""
+    """The pipeline's folder, once the packages that it needs are installed."""
+    folder = _folder_of(parser, settings)
+    wanted = json.loads((folder / "meta.json").read_bytes()).get("requirements") or ()
+    if missing := [str(own) for own in map(Requirement, wanted) if not _is_met(own)]:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *missing])
+        raise InputError(
+            f"The parser {parser.source} needs {' and '.join(missing)}. On each machine that "
+            f"parses, run:\n  {command}"
+        )
+    return folder
+
+
+def _is_met(requirement: Requirement) -> bool:
+    if requirement.marker and not requirement.marker.evaluate():
+        return True
+    try:
+        version = importlib.metadata.version(requirement.name)
+    except importlib.metadata.PackageNotFoundError:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)
+
+
+def _folder_of(parser: Parser, settings: Settings) -> Path:
+    """Published pipelines are not on PyPI, so they come from conda-forge."""
     if parser.is_folder:
         if _digest(Path(parser.source)) != parser.revision:
             raise InputError(

@@ -1,59 +1,78 @@
 """The entity-to-entity facts of a file, as a stream, in whichever format it is."""
 
-import codecs
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pyoxigraph
 from pydantic_core import from_json
 from xopen import xopen
 
-from shared.datasets.text import UNREADABLE, cannot_read
+from shared.datasets.text import UNREADABLE, cannot_read, decoded_lines, storable
 from shared.errors import InputError
-from shared.knowledge.delimited import Triple, read_delimited
-from shared.knowledge.names import canonical_name, is_wikidata_id
+from shared.knowledge.delimited import (
+    LONGEST_LINE,
+    USUAL_FACTS,
+    FactsReading,
+    Triple,
+    read_delimited,
+)
+from shared.knowledge.names import canonical_name, is_wikidata_id, restates
 
-_HEAD_BYTES = 1 << 16
+_HEAD_LINES = 500
 _LONGEST_ENTITY = 1 << 26  # bytes of JSON; Wikidata's own limit is a few megabytes
-_TURTLE = re.compile(rb"^\s*(@prefix|@base|(?i:prefix\s+\S*:\s*<|base\s+<))", re.MULTILINE)
-_N_TRIPLES = re.compile(rb"^\s*(<[^\s>]+:[^\s>]*>|_:\S+)\s*<[^\s>]+>.*[.;,]\s*$", re.MULTILINE)
-# An alias or a restatement would carry a hidden fact back in as a path.
-_RESTATING = {
-    "http://www.w3.org/2002/07/owl#sameAs",
-    "http://www.w3.org/2004/02/skos/core#exactMatch",
-    *(
-        f"http://www.w3.org/1999/02/22-rdf-syntax-ns#{n}"
-        for n in ("subject", "predicate", "object")
-    ),
-}
+_TURTLE = re.compile(r"(?i)^\s*@?(prefix\s+\S*:\s*<|base\s+<)", re.MULTILINE)
+_N_TRIPLES = re.compile(r"^\s*(<[^\s>]+:[^\s>]*>|_:\S+)\s*<[^\s>]+>.*[.;,]\s*(#.*)?$", re.MULTILINE)
 _ID_LETTERS = {"item": "Q", "property": "P", "lexeme": "L"}
 
 
 def read_triples(
-    path: Path, on_open: Callable[[io.BufferedReader], None] = lambda _: None
+    path: Path,
+    reading: FactsReading = USUAL_FACTS,
+    on_open: Callable[[io.BufferedReader], None] = lambda _: None,
 ) -> Iterator[Triple | None]:
     """`None` for each other statement. `on_open` gets the file, whose position is the progress."""
     try:
         with path.open("rb") as file, xopen(file, "rb", threads=0) as unpacked:
             on_open(file)
-            stream: io.BufferedReader = io.BufferedReader(cast(Any, unpacked), _HEAD_BYTES)
-            marked = stream.peek(_HEAD_BYTES)
-            head = marked.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
-            stream.read(len(marked) - len(head))
-            if re.match(rb"\s*(\{|\[\s*[{\]])", head):
-                yield from _wikidata_json(path, stream)
-            elif _TURTLE.search(head) or _N_TRIPLES.search(head):
-                yield from _rdf(path, stream, is_wikibase=b"wikiba.se/ontology" in head)
-            else:
-                yield from read_delimited(path, stream)
+            lines = decoded_lines(path, unpacked, reading.encoding, LONGEST_LINE)
+            for triple in _statements(storable(path), lines, reading):
+                yield None if triple and restates(triple[1]) else triple
     except UNREADABLE as error:
         raise cannot_read(path, error) from error
 
 
-def _rdf(path: Path, stream: io.BufferedReader, is_wikibase: bool) -> Iterator[Triple | None]:
+def _statements(name: str, lines: Iterator[str], reading: FactsReading) -> Iterator[Triple | None]:
+    top = list(itertools.islice(lines, _HEAD_LINES))
+    head, lines = "\n".join(line[:2000].strip() for line in top), itertools.chain(top, lines)
+    if re.match(r'\s*(\{\s*"|\[\s*(\{\s*"|\]|$))', head):
+        return _wikidata_json(name, io.BufferedReader(_Utf8(lines)))
+    if _TURTLE.search(head) or _N_TRIPLES.search(head):
+        return _rdf(name, io.BufferedReader(_Utf8(lines)), "wikiba.se/ontology" in head)
+    return read_delimited(name, lines, reading.order)
+
+
+class _Utf8(io.RawIOBase):
+    """Decoded text, for the parsers that take only UTF-8."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines, self._left = lines, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._left:
+            self._left = memoryview("".join(itertools.islice(self._lines, 100)).encode())
+        size = min(len(buffer), len(self._left))
+        buffer[:size], self._left = self._left[:size], self._left[size:]
+        return size
+
+
+def _rdf(path: str, stream: io.BufferedReader, is_wikibase: bool) -> Iterator[Triple | None]:
     """Of Wikidata's RDF, only the truthy statements are facts. Turtle includes N-Triples."""
     node = pyoxigraph.NamedNode
     try:
@@ -76,7 +95,7 @@ def _rdf(path: Path, stream: io.BufferedReader, is_wikibase: bool) -> Iterator[T
             if is_wikibase or "wikidata.org/" in predicate:
                 yield triple if all(map(is_wikidata_id, triple)) else None
             else:
-                yield None if predicate in _RESTATING else triple
+                yield triple
     except SyntaxError as error:
         reason = re.sub(r"^Parser error[^:]*: ", "", error.msg)
         raise InputError(
@@ -85,7 +104,7 @@ def _rdf(path: Path, stream: io.BufferedReader, is_wikibase: bool) -> Iterator[T
         ) from None
 
 
-def _wikidata_json(path: Path, stream: io.BufferedReader) -> Iterator[Triple | None]:
+def _wikidata_json(path: str, stream: io.BufferedReader) -> Iterator[Triple | None]:
     """A dump is one list, with an entity on each line."""
     is_open = False
     for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_ENTITY), b""), 1):

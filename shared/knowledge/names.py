@@ -2,12 +2,23 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _WIKIDATA = re.compile(
     r"(?:wdt?:|https?://(?:www\.)?wikidata\.org/(?:entity/|prop/direct/|wiki/(?:Property:)?))?"
     r"([QPL]\d+)",
     re.IGNORECASE,
 )
+_RESTATING = re.compile(
+    r"(.*[#/:])?(same[ _-]?as|exact[ _-]?match)|(rdf:|.*rdf-syntax-ns#)(subject|predicate|object)",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(10_000)
+def restates(property: str) -> bool:
+    """An alias, or a fact about a fact, would carry a hidden fact back in as a path."""
+    return bool(_RESTATING.fullmatch(property))
 
 
 def is_wikidata_id(name: str, kinds: str = "QPL") -> bool:

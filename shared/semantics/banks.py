@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from shared.datasets.text import read_text
+from shared.datasets.text import read_text, storable
 from shared.errors import InputError
 from shared.semantics.amconll import read_amconll
 from shared.semantics.conllu import read_conllu
@@ -13,8 +13,8 @@ from shared.semantics.parsed import Parsed, blocks
 from shared.semantics.sdp import read_sdp
 
 
-def read_bank(path: Path, graph: str) -> list[Parsed]:
-    sentences = list(_read(path, read_text(path), graph))
+def read_bank(path: Path, graph: str, encoding: str | None = None) -> list[Parsed]:
+    sentences = list(_read(Path(storable(path)), read_text(path, encoding), graph))
     if not any(sentence.edges for sentence in sentences):
         raise InputError(
             f"{path} has no edges in its {len(sentences):,} sentences. Name the parser's output "

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from shared.datasets.records import parse_json, validated
+from shared.datasets.json_input import parse_json, validated
 from shared.datasets.text import lines_of
 from shared.errors import InputError
 from shared.semantics.parsed import Edge, Parsed, place

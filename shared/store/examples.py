@@ -1,6 +1,7 @@
 """Datasets in SQL, which is where workers read them: they do not see the submitter's disk."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -9,11 +10,13 @@ from shared.datasets.tokens import Tokens
 from shared.store.tables import example
 
 
-def save_examples(connection: sa.Connection, dataset_hash: str, examples: list[Example]) -> None:
+def save_examples(
+    connection: sa.Connection, dataset_hash: str, examples: Sequence[Example]
+) -> None:
     stored = sa.select(sa.exists().where(example.c.dataset_hash == dataset_hash))
     if not examples or connection.scalar(stored):
         return
-    rows = [
+    rows = (
         {
             "dataset_hash": dataset_hash,
             "position": position,
@@ -32,8 +35,9 @@ def save_examples(connection: sa.Connection, dataset_hash: str, examples: list[E
             "tokens": item.sentence.tokens,
         }
         for position, item in enumerate(examples)
-    ]
-    connection.execute(sa.insert(example), rows)
+    )
+    while some := list(islice(rows, 5000)):
+        connection.execute(sa.insert(example), some)
 
 
 def load_sentences(

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from optuna.storages import RDBStorage
 
 # The newest migration, written out so that a command can check it without loading Alembic.
-REVISION = "0002"
+REVISION = "0003"
+_FIRST_RELEASED = "0002"
 VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
 
 
@@ -24,11 +25,14 @@ class SchemaMismatch(InputError):
 
 
 def open_database(settings: Settings) -> Database:
-    """The database, created if it is empty, and refused if another version of recli wrote it."""
+    """Created if it is empty. An older one is upgraded only if it is the one in RECLI_HOME.
+
+    Any other may have workers of the older version, which an upgrade would stop.
+    """
     database = Database(settings)
     with database.read() as connection:
         found = _revision(connection)
-    if found is None:
+    if found is None or (settings.database_url is None and _FIRST_RELEASED <= found < REVISION):
         upgrade(database)
     else:
         _compare(found)

@@ -59,6 +59,7 @@ grid = sa.Table(
     _required("code", sa.Text),
     _required("cancelled", sa.Boolean, default=False),
     _required("submitted_at", sa.DateTime),
+    sa.Column("skipped", Json),  # how many bad rows each split has lost
 )
 
 cell = sa.Table(

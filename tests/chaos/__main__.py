@@ -180,7 +180,7 @@ def run(cluster, count, seed):
 @click.option("--keep-logs", type=click.Path(file_okay=False), help="A folder to copy logs to.")
 def main(count, seed, keep_logs):
     fetch_programs()
-    fetch_ahead([], [SMALL_BERT], replace(Settings.from_environment(), broker_url=None))
+    fetch_ahead([SMALL_BERT], replace(Settings.from_environment(), broker_url=None))
     if isolated := network.can_isolate():
         network.enter_own_network()
     else:

@@ -4,7 +4,7 @@ import os
 import resource
 
 from cli.main import recli
-from worker.app import STAGES
+from worker.stages import STAGES
 
 
 def graph(job):

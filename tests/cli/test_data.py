@@ -4,11 +4,9 @@ import json
 
 import pytest
 
-from orchestrator.fitness import misfits
 from shared.datasets.example import Sentence
 from shared.downloads.parsers import ENGLISH, fetch_parser, resolve_parser
 from shared.errors import InputError
-from tests.support.data import SMALL_BERT
 from tests.support.grids import plan
 from tests.support.processes import recli
 from worker.parsing.spacy_parser import SpacyParser
@@ -42,43 +40,9 @@ def test_check_reports_each_oddity_with_its_place_and_submit_warns_of_the_same(t
         if "Warning" in line
     ]
     grid = ["--dataset", path, "--graphs", "syn", "--features", "glove", "--dry-run"]
-    assert len(warnings) == 4 and set(warnings) < set(
+    assert len(warnings) == 6 and set(warnings) < set(
         recli("submit-grid", *grid, *OPTIONS).stderr.splitlines()
     )
-
-
-def test_check_lists_every_bad_row(tmp_path):
-    (tmp_path / "set.csv").write_text(ODD + "{Ada} alone;met;train\n{a}(b);met;train;more\n" * 15)
-    shown = recli("data", "check", tmp_path / "set.csv", *OPTIONS, status=2).stdout
-    assert "30 problems to mend" in shown and all(f"line {n}: " in shown for n in range(7, 37))
-
-
-@pytest.mark.parametrize(
-    ("text", "flags", "expected"),
-    [
-        ("<e1>Anna</e1> moved to <e2>Bonn</e2> when she had finished school.", {}, []),
-        (
-            "<e1>Anna</e1> zog nach <e2>Bonn</e2>, als sie die Schule beendet hatte.",
-            {"graphs": "sem"},
-            ["mostly 'de', and en_core_web_sm is for 'en'", "the labeller of sem is for 'en'"],
-        ),
-        (
-            "<e1>Anna</e1> zog nach <e2>Bonn</e2>, als sie die Schule beendet hatte.",
-            {"parser": "de_core_news_sm"},
-            [],
-        ),
-        (
-            "<e1>ሳራ</e1> ትምህርቷን ከጨረሰች በኋላ ወደ <e2>ጎንደር</e2> ሄደች",
-            {"features": SMALL_BERT},
-            ["en_core_web_sm is for 'en'", "cannot read 9"],
-        ),
-    ],
-)
-def test_text_that_the_models_cannot_read_is_pointed_out(tmp_path, settings, text, flags, expected):
-    rows = "".join(f'"{text} {n}",{n % 2}\n' for n in range(20))
-    (tmp_path / "set.csv").write_text("text,label\n" + rows, "utf-8")
-    found = list(misfits(plan(dataset=str(tmp_path / "set.csv"), **flags), settings))
-    assert len(found) == len(expected) and all(map(str.__contains__, found, expected)), found
 
 
 def test_another_language_gets_its_own_parser(settings):

@@ -105,12 +105,12 @@ def test_a_name_belongs_to_one_grid(database):
         find_grid(database, "mien")
 
 
-def test_results_summarise_the_seeds_and_only_the_best_weights_are_kept(database):
+def test_results_summarise_the_seeds_and_weights_are_kept_while_no_lower_seed_is_better(database):
     submit(database, seeds=3)
     prepare(database)
     scores = [(0.5, 0.9, "first"), (0.7, 0.5, "best"), (0.6, 0.7, "third")]
     dropped = [finish_final(database, claim(database), d, t, weights=w) for d, t, w in scores]
-    assert dropped == [[], ["first"], ["third"]]
+    assert dropped == [[], [], ["third"]]
     submit(database, seeds=2)
     summary = rows(database, "SELECT seeds, dev_mean, test_mean, test_std FROM results ORDER BY 1")
     assert summary == [pytest.approx((2, 0.6, 0.7, 0.08**0.5)), pytest.approx((3, 0.6, 0.7, 0.2))]

@@ -6,7 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 
+from shared.settings import Settings
+from shared.store import schema
+from shared.store.database import Database
 from tests.support.processes import run
 
 RELEASE = Path(__file__).with_name("a9d9bf9")
@@ -46,3 +51,43 @@ def test_an_exported_model_predicts_the_same(name):
 def test_a_stored_grid_exports_the_same_model(home, tmp_path, name):
     run("export", name, "--out", tmp_path / "model")
     assert_predicts_as_released(tmp_path / "model", name)
+
+
+@models
+def test_a_stored_grid_is_made_again_as_it_was(home, tmp_path, name):
+    """Only a user's own files are left, so each input is made by the settings that it records."""
+    for path in home.glob("artifacts/*/*"):
+        if not path.name.startswith(("vectors", "knowledge")):
+            path.unlink()
+    assert "trained again" in run("export", name, "--out", tmp_path / "model").stderr
+    found = printed("predict", tmp_path / "model", RELEASE / "new.csv")
+    assert found[2]["confidence"] == pytest.approx(found[3]["confidence"]) or name == "knowledge"
+    manifest = json.loads((tmp_path / "model" / "model.json").read_text())
+    assert manifest["entities"] == "head" and manifest["features"].get("pieces", "words") == "words"
+
+
+def test_a_stored_grid_has_its_table_comparison_and_report(home, tmp_path):
+    assert [row["seeds"] for row in printed("results", "glove")] == [3, 3]
+    assert len(printed("compare", "glove", "encoder")) == 3
+    assert printed("kg", "audit", "knowledge", "--missing") == []
+    run("report", "glove", "--out", tmp_path / "report.html")
+    assert "The sentence's graph" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_same_rows_in_postgresql_are_upgraded_when_asked(home, postgres, monkeypatch, tmp_path):
+    old, released = sa.MetaData(), sa.create_engine(f"sqlite:///{home}/recli.db")
+    old.reflect(released, only=lambda name, _: name.startswith("recli_") and "version" not in name)
+    monkeypatch.setenv("RECLI_DATABASE_URL", postgres.new_database())
+    with released.connect() as source, Database(Settings.from_environment()).write() as target:
+        command.upgrade(schema.alembic_config(target), "0002")
+        target.exec_driver_sql("DELETE FROM recli_identity")
+        (new := sa.MetaData()).reflect(target)
+        for table in old.sorted_tables:
+            if rows := source.execute(table.select()).mappings().all():
+                target.execute(new.tables[table.name].insert(), rows)
+    assert "db upgrade" in run("results", status=2).stderr
+    run("db", "upgrade")
+    for view, rows in EXPECTED["views"].items():
+        assert printed("sql", f"SELECT count(*) AS n FROM {view}") == [{"n": len(rows)}]
+    run("export", "encoder", "--out", tmp_path / "model")
+    assert_predicts_as_released(tmp_path / "model", "encoder")

@@ -36,7 +36,8 @@ def test_the_official_score_merges_directions_but_counts_a_wrong_one_as_an_error
 @pytest.mark.parametrize(("case", "expected"), [(1, 64.09), (2, 6.35), (3, 11.11), (5, 44.44)])
 def test_the_official_scorers_cases(semeval_folder, case, expected):
     cases = semeval_folder / "scorer-cases"
-    scores, _ = score_files(cases / f"answer_key{case}.txt", cases / f"proposed_answer{case}.txt")
+    files = cases / f"answer_key{case}.txt", cases / f"proposed_answer{case}.txt"
+    scores = score_files(*files).scores
     assert round(100 * scores.overall["official_f1"], 2) == expected
 
 
@@ -62,15 +63,15 @@ def test_answers_saved_by_a_spreadsheet_score_the_same(tmp_path):
     (tmp_path / "answers").write_text(
         'ID,Label\r\n1,"Cause-Effect(e1,e2)"\r\n,\r\n2,Other\r\n', "utf-16"
     )
-    scores, unanswered = score_files(tmp_path / "key", tmp_path / "answers")
-    assert (scores.overall["official_f1"], unanswered) == (1, 1)
+    found = score_files(tmp_path / "key", tmp_path / "answers")
+    assert (found.scores.overall["official_f1"], found.unanswered) == (1, 1)
 
 
 def test_the_full_layout_is_a_key_and_one_without_directions_is_refused(tmp_path):
     (tmp_path / "answers").write_text("7\tCause-Effect(e1,e2)\n")
     full = '7\t"<e1>Rain</e1> brings <e2>mud</e2>."\r\nCause-Effect(e1,e2)\r\nComment: x\r\n\r\n'
     (tmp_path / "key").write_text(full)
-    assert score_files(tmp_path / "key", tmp_path / "answers")[0].overall["official_f1"] == 1
+    assert score_files(tmp_path / "key", tmp_path / "answers").scores.overall["official_f1"] == 1
     (tmp_path / "key").write_text("7\tCause-Effect\n")
     with pytest.raises(InputError, match="The key with directions"):
         score_files(tmp_path / "key", tmp_path / "answers")

@@ -10,7 +10,7 @@ from orchestrator.results import read_results
 from orchestrator.submission import pending_jobs, submit
 from shared.spec import build_spec
 from tests.support.grids import SMALL, claim, queued
-from worker.app import STAGES
+from worker.stages import STAGES
 from worker.stages.context import Job
 
 

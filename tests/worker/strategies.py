@@ -16,6 +16,7 @@ def sentence(heads, subject=(0, 1), object=(0, 1), relations=None):
         offsets=np.array([0, len(heads)]),
         heads=np.array(heads),
         spans=np.array([[subject, object]]),
+        spaces=np.ones(len(heads), dtype=bool),
     )
 
 

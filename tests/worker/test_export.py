@@ -103,7 +103,7 @@ def test_a_moved_model_gives_the_stored_predictions(
 
 
 def test_any_input_and_output_and_what_is_refused(exported, tmp_path, monkeypatch):
-    model = exported(set=QUICK, seeds=2)
+    model = exported(set=QUICK)
     (tmp_path / "new.csv").write_text("text\n<e1>Ada</e1>, of <e2>Zxq</e2>, sang.\n" + SENTENCE)
     (tmp_path / "new.txt").write_text(f'8001\t"{SENTENCE}"\n')
     table = list(csv.DictReader(io.StringIO(run("predict", model, tmp_path / "new.csv").stdout)))
@@ -122,11 +122,6 @@ def test_any_input_and_output_and_what_is_refused(exported, tmp_path, monkeypatc
     assert "damaged" in run("predict", model, SENTENCE, status=2).stderr
     monkeypatch.setenv("RECLI_HOME", str(tmp_path / "home"))
     assert "exists already" in run("export", "--out", model, status=2).stderr
-    beaten = json.loads(
-        run("sql", "SELECT run_id FROM runs WHERE weights IS NULL", "--format", "json").stdout
-    )
-    refused = run("export", "--run", beaten[0]["run_id"], "--out", tmp_path / "x", status=2).stderr
-    assert f"with --run {3 - beaten[0]['run_id']}" in refused
 
 
 def test_facts_can_be_edited_and_explained_and_direct_ones_stay_hidden(

@@ -11,6 +11,7 @@ from shared.settings import Settings
 from tests.support.data import SMALL_BERT
 from worker.features.encoder import TransformerEncoder
 from worker.features.glove import look_up
+from worker.parsing.spacing import spaced
 
 WORDS = ["Ada", "disassembles", "Kraków", "quietly", "."]
 
@@ -22,7 +23,9 @@ def folder():
 
 
 def encode(folder, sentences, layers=(3, 4, 5, 6)):
-    encoded = TransformerEncoder(folder, layers, torch.device("cpu")).encode(sentences)
+    encoded = TransformerEncoder(folder, layers, torch.device("cpu"), scale="none").encode(
+        [spaced(words) for words in sentences]
+    )
     return encoded.vectors[encoded.rows]
 
 
@@ -43,9 +46,9 @@ def test_a_token_is_the_mean_of_its_pieces_whatever_else_is_in_the_batch(folder)
     np.testing.assert_array_equal(vectors[20:25], vectors[26:])
 
 
-def test_a_word_without_pieces_gets_its_own_vector_and_shifts_nothing(folder):
+def test_a_word_without_pieces_takes_the_next_and_shifts_nothing(folder):
     vectors = encode(folder, [["Ada", "\u200b", "left"]])
-    np.testing.assert_allclose(vectors, plain(folder, ["Ada", "[UNK]", "left"]), atol=1e-4)
+    np.testing.assert_allclose(vectors, plain(folder, ["Ada", "left"])[[0, 1, 1]], atol=1e-4)
 
 
 def test_every_token_of_a_long_sentence_gets_its_own_vector(folder):
@@ -77,7 +80,7 @@ def test_words_are_found_as_written_then_in_lower_case_and_else_are_zeros(tmp_pa
     ("name", "content", "message"),
     [
         ("short.txt", b"a 1 2\nthe 1\n", "line 2"),
-        ("cut.gz", gzip.compress(GLOVE.encode(), mtime=0)[:-12], "cannot read"),
+        ("cut.gz", gzip.compress(GLOVE.encode(), mtime=0)[:-12], "cut short"),
         ("other.txt", b"der 1 2\n", "no vector for any word"),
     ],
 )

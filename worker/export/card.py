@@ -5,10 +5,12 @@ import re
 from typing import Any
 
 from orchestrator.lineage import Lineage
+from shared.datasets.bad_rows import skipped_note
 from shared.metrics import METRICS
+from worker.recovery import Trained
 
 
-def model_card(found: Lineage, manifest: dict[str, Any]) -> str:
+def model_card(found: Lineage, manifest: dict[str, Any], trained: Trained) -> str:
     cell, run, grid = found.cell, found.run, found.grid
     spread = "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
     encoder = manifest["features"].get("encoder")
@@ -29,10 +31,13 @@ def model_card(found: Lineage, manifest: dict[str, Any]) -> str:
         _block('recli predict THIS_FOLDER "<e1>Ada</e1> was born in <e2>London</e2>."'),
         _block("\n".join(f"{name}: {value}" for name, value in facts.items())),
         "## Scores",
-        f"Its {METRICS[grid.metric]} is {run.dev_score:.3f} on dev and {run.test_score:.3f} on "
-        f"test. It was chosen on dev among {cell.seeds} seed(s), which score "
+        f"Its {METRICS[grid.metric]} is {trained.dev_score:.3f} on dev and "
+        f"{trained.test_score:.3f} on test. It was chosen on dev among {cell.seeds} seed(s), "
+        "which score "
         f"{cell.test_mean:.3f}{spread} on test. Expect less on text of another kind. Its "
         "confidences are not calibrated.",
+        *trained.notes(),
+        *skipped_note(grid.skipped),
         "## What it needs",
         "recli, and no database or service. A published parser, encoder or set of word vectors is "
         "downloaded on first use, at the revision in `model.json`. All else is in this folder, "

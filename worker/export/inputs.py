@@ -19,7 +19,7 @@ from shared.semantics.alignment import align
 from shared.semantics.banks import read_bank
 from shared.settings import Settings
 from shared.store.arrays import Artifact, read_artifact
-from worker.export.knowledge import Edits, Known, ModelKnowledge
+from worker.export.knowledge import Edits, ModelKnowledge
 from worker.features.glove import WordVectors
 from worker.graphs.examples import ExampleGraphs
 from worker.graphs.graph import build_graph
@@ -56,8 +56,11 @@ class Inputs:
             folder / "knowledge", manifest["knowledge"]["hops"], edits
         )
         self.unparsed: Counter[str] = Counter()
+        self.leaks: list[bool] = []  # for each example so far, whether the vectors knew its edge
 
-    def add_parses(self, files: Sequence[Path], examples: Sequence[Example]) -> None:
+    def add_parses(
+        self, files: Sequence[Path], examples: Sequence[Example], encoding: str | None
+    ) -> None:
         semantic = self._manifest["semantic"]
         imported = [name for name, source in semantic.items() if source["method"] == "import"]
         if len(imported) != len(files):
@@ -66,7 +69,9 @@ class Inputs:
                 f"in this order: {', '.join(imported) or 'there is none'}."
             )
         for name, file in zip(imported, files, strict=True):
-            found = align(read_bank(file, name), (example.sentence for example in examples))
+            found = align(
+                read_bank(file, name, encoding), (example.sentence for example in examples)
+            )
             found.refuse_misfits()
             self._stored[name] = Artifact({}, self._stored[name].meta | found.edges)
 
@@ -88,29 +93,30 @@ class Inputs:
             semantic[name] = found.graph
             self.unparsed[name] += found.unparsed
         graph = build_graph(manifest["graph"], parses, semantic)
-        graphs = ExampleGraphs.of(parses, graph, manifest["prune"])
+        graphs = ExampleGraphs.of(parses, graph, manifest["prune"], manifest["entities"])
         vectors, names = [encoded(json.dumps(manifest["features"]))], parses.words
         if self.knowledge:
-            known = self._known(examples, parses)
+            known = self.knowledge.of(pairs := self._pairs(examples, parses))
+            self.leaks += map(self.knowledge.learnt_from, pairs)
             graphs = with_knowledge(graphs, known.knowledge, merges_rare=False)
             vectors.append(TokenVectors(known.vectors, np.arange(len(known.vectors))))
             words, entities = iter(names), iter(known.names)
             names = [next(words if is_token else entities) for is_token in graphs.is_token]
         return Prepared(graphs, vectors, names)
 
-    def _known(self, examples: Sequence[Example], parses: Parses) -> Known:
+    def _pairs(self, examples: Sequence[Example], parses: Parses) -> list[tuple[str, str]]:
         if not self._manifest["knowledge"]["wordnet"]:
-            return self.knowledge.of([example.entities for example in examples])
+            return [example.entities for example in examples]
         from worker.knowledge.wordnet import synset_names
 
         names = synset_names(self._wordnet(), parses)
-        return self.knowledge.of(list(zip(names[::2], names[1::2], strict=True)))
+        return list(zip(names[::2], names[1::2], strict=True))
 
     def _encode(self, features: dict[str, Any], parses: Parses) -> TokenVectors:
         encoder = self._encoder(json.dumps(features))
         if isinstance(encoder, WordVectors):
             return encoder.look_up(parses.words)
-        return encoder.encode(parses.sentences(features["masked"]))
+        return encoder.encode(parses.for_encoder(features["masked"]))
 
     def _load_encoder(self, described: str) -> Any:
         features = json.loads(described)

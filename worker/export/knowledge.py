@@ -94,12 +94,21 @@ class ModelKnowledge:
         self._hops = hops
         stored = [carried, edits.source, facts_in_memory(edits.added) if edits.added else None]
         self._graphs = [_Graph(g, trained.meta["pairs"], edits.removed) for g in stored if g]
+        self._as_trained = (
+            _Graph(carried, trained.meta["pairs"], ()) if edits.removed else self._graphs[0]
+        )
         self.coverage: Counter[str] = Counter()
 
     def absent(self, facts: Sequence[Triple]) -> list[Triple]:
         """Those that no graph has, even before anything is hidden or removed."""
         whole = [_Graph(graph.stored, [], ()) for graph in self._graphs]
         return [fact for fact in facts if not any(graph.has(fact) for graph in whole)]
+
+    def learnt_from(self, pair: Pair) -> bool:
+        """Whether the vectors were trained on a direct edge between the two."""
+        carried = self._as_trained
+        ends = carried.names.numbers(pair)
+        return MISSING not in ends and bool(carried.facts.are_joined(ends[0], ends[1:])[0])
 
     def of(self, pairs: Sequence[Pair]) -> Known:
         looked_up = {pair: self._look_up(pair) for pair in dict.fromkeys(pairs)}

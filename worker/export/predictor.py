@@ -1,6 +1,5 @@
 """Runs an exported model."""
 
-import json
 import pkgutil
 from dataclasses import replace
 from pathlib import Path
@@ -13,31 +12,18 @@ from shared.catalog import MODELS, TYPED_LAYERS
 from shared.errors import InputError
 from shared.hyperparameters import Hyperparameters
 from shared.store.arrays import read_artifact
-from worker.export.folder import FORMAT, MANIFEST
+from worker.export.manifest import WEIGHTS_FILE, damaged
 from worker.graphs.examples import MASK, ExampleGraphs
 from worker.models.classifier import Classifier
 from worker.training.features import FeatureTable, TokenVectors
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        is_newer = manifest["format"] > FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder} has no readable {MANIFEST}. Name a folder that `recli export` wrote."
-        ) from None
-    if is_newer:
-        raise InputError(f"{folder} was exported by recli {manifest['recli']}. Install that one.")
-    return manifest
-
-
 class Predictor:
     def __init__(self, folder: Path, manifest: dict[str, Any], device: torch.device) -> None:
         self.labels: list[str] = manifest["labels"]
-        self._manifest, self._device = manifest, device
+        self._folder, self._manifest, self._device = folder, manifest, device
         self._settings = Hyperparameters.among(manifest["params"])
-        self._weights = read_artifact(folder / "weights.safetensors").arrays
+        self._weights = read_artifact(folder / WEIGHTS_FILE).arrays
         self._model: Classifier | None = None
 
     def probabilities(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
@@ -45,7 +31,11 @@ class Predictor:
         if self._model is None:
             make = pkgutil.resolve_name(MODELS[self._manifest["model"]])
             self._model = make(graphs, features, len(self.labels), self._settings).to(self._device)
-            self._model.load_state_dict({n: torch.tensor(w) for n, w in self._weights.items()})
+            weights = {name: torch.tensor(weight) for name, weight in self._weights.items()}
+            try:
+                self._model.load_state_dict(weights)
+            except RuntimeError:
+                raise damaged(self._folder, "its weights do not fit its inputs") from None
         self._model.read(graphs, features)
         return self._model.predict(np.arange(len(graphs.spans)))
 

@@ -13,11 +13,16 @@ from shared.downloads.encoders import Encoder, fetch_encoder
 from shared.errors import InputError
 from shared.settings import Settings
 from worker.features.onednn import use_onednn
+from worker.features.pieces import Pieces, of_sentences, of_words
+from worker.graphs.parses import Words
 from worker.graphs.ragged import offsets_of, select, similar_lengths
 from worker.training.features import TokenVectors
 
 _PIECES_PER_BATCH = 1024
 _LONGEST_WINDOW = 512
+# A piece's root mean square in a layer is brought within these. BERT's nearly always is. An encoder
+# that normalises before its layers, as ModernBERT does, lets some grow a hundredfold.
+_SIZES = (0.25, 1.0)
 
 # Encoders that are known to use their linear layers only by calling them.
 _ONEDNN_MODELS = {"bert", "distilbert", "roberta", "xlm-roberta", "electra", "mpnet"}
@@ -27,19 +32,32 @@ _ONEDNN_MODELS = {"bert", "distilbert", "roberta", "xlm-roberta", "electra", "mp
 class _Window:
     """A stretch of one sentence that fits the encoder."""
 
-    pieces: list[int]
-    kept: slice  # the pieces that take their vector from this window
-    tokens: np.ndarray  # the token of each kept piece
+    ids: list[int]
+    pieces: np.ndarray  # the places among them that give their vector to a token
+    tokens: np.ndarray
 
 
 class TransformerEncoder:
-    def __init__(self, folder: Path, layers: Sequence[int], device: torch.device) -> None:
-        """`layers` are averaged: 0 is the embeddings, and 1 the first transformer layer."""
+    def __init__(
+        self,
+        folder: Path,
+        layers: Sequence[int],
+        device: torch.device,
+        pieces: str = "sentence",
+        scale: str = "bounded",
+    ) -> None:
+        """`layers` are averaged: 0 is the embeddings, and 1 the first transformer layer.
+
+        `pieces` are those of the `sentence`, or of its `words`. `scale` is `bounded` or `none`.
+        """
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        # Byte-level tokenizers need the space to see each token as the start of a word.
+        self._pieces = of_sentences if pieces == "sentence" else of_words
+        self._is_bounded = scale == "bounded"
+        # Word by word, a byte-level tokenizer needs the space to see each as the start of a word.
+        options = {"add_prefix_space": True} if pieces == "words" else {}
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, add_prefix_space=True, split_special_tokens=True, trust_remote_code=False
+            folder, split_special_tokens=True, trust_remote_code=False, **options
         )
         if not self._tokenizer.is_fast:
             raise InputError(f"{folder} has no fast tokenizer, which alignment needs. Use another.")
@@ -62,68 +80,67 @@ class TransformerEncoder:
         self._room = longest - len(self._prefix) - len(self._suffix)
 
     @torch.inference_mode()
-    def encode(self, sentences: Sequence[Sequence[str]]) -> TokenVectors:
+    def encode(self, sentences: Sequence[Words]) -> TokenVectors:
         """One vector for each token. A sentence that repeats is encoded once."""
-        number_of: dict[tuple[str, ...], int] = {}
-        numbers = [number_of.setdefault(tuple(words), len(number_of)) for words in sentences]
-        offsets = offsets_of([len(words) for words in number_of])
+        number_of: dict[Words, int] = {}
+        numbers = [number_of.setdefault(sentence, len(number_of)) for sentence in sentences]
+        offsets = offsets_of([len(sentence.words) for sentence in number_of])
         windows = [
             window
-            for words, start in zip(number_of, offsets, strict=False)
-            for window in self._windows(words, start)
+            for pieces, start in zip(
+                self._pieces(self._tokenizer, [*number_of]), offsets, strict=False
+            )
+            for window in self._windows(pieces, start)
         ]
         sums = torch.zeros(offsets[-1], self._width)
-        lengths = np.array([len(window.pieces) for window in windows])
+        lengths = np.array([len(window.ids) for window in windows])
         for group in similar_lengths(lengths, _PIECES_PER_BATCH):
             batch = [windows[number] for number in group]
             for window, states in zip(batch, self._run(batch), strict=True):
-                sums.index_add_(0, torch.from_numpy(window.tokens), states[window.kept])
-        pieces = np.bincount(np.concatenate([window.tokens for window in windows]))
-        vectors = sums.numpy() / pieces[:, None].astype(np.float32)
+                sums.index_add_(0, torch.from_numpy(window.tokens), states[window.pieces])
+        counts = np.bincount(np.concatenate([window.tokens for window in windows]))
+        vectors = sums.numpy() / counts[:, None].astype(np.float32)
         return TokenVectors(vectors, select(offsets, np.array(numbers))[0])
 
-    def _windows(self, words: Sequence[str], first_token: int) -> Iterator[_Window]:
+    def _windows(self, found: Pieces, first_token: int) -> Iterator[_Window]:
         """Long sentences get overlapping windows; a piece uses the one it is most central in."""
-        encoded = self._tokenizer(list(words), is_split_into_words=True, add_special_tokens=False)
-        by_word: list[list[int]] = [[] for _ in words]
-        for piece, word in zip(encoded.input_ids, encoded.word_ids(), strict=True):
-            by_word[word].append(piece)
-        # A word can have no pieces: BERT's tokenizer deletes a zero-width space.
-        by_word = [pieces or [self._tokenizer.unk_token_id or 0] for pieces in by_word]
-        pieces = [piece for word in by_word for piece in word]
-        tokens = first_token + np.repeat(np.arange(len(words)), [len(word) for word in by_word])
-
-        done, margin = 0, self._room // 4
-        while done < len(pieces):
-            start = max(0, min(done - margin, len(pieces) - self._room))
-            end = min(start + self._room, len(pieces))
-            until = end if end == len(pieces) else end - margin
-            shift = len(self._prefix) - start
+        done, margin, size = 0, self._room // 4, len(found.ids)
+        while done < size:
+            start = max(0, min(done - margin, size - self._room))
+            end = min(start + self._room, size)
+            until = end if end == size else end - margin
+            kept = (done <= found.pieces) & (found.pieces < until)
             yield _Window(
-                self._prefix + pieces[start:end] + self._suffix,
-                slice(done + shift, until + shift),
-                tokens[done:until],
+                self._prefix + found.ids[start:end] + self._suffix,
+                found.pieces[kept] + len(self._prefix) - start,
+                found.tokens[kept] + first_token,
             )
             done = until
 
     def _run(self, batch: list[_Window]) -> torch.Tensor:
-        ids = torch.full((len(batch), len(batch[-1].pieces)), self._tokenizer.pad_token_id or 0)
+        ids = torch.full((len(batch), len(batch[-1].ids)), self._tokenizer.pad_token_id or 0)
         mask = torch.zeros_like(ids)
         for row, window in enumerate(batch):
-            ids[row, : len(window.pieces)] = torch.tensor(window.pieces)
-            mask[row, : len(window.pieces)] = 1
+            ids[row, : len(window.ids)] = torch.tensor(window.ids)
+            mask[row, : len(window.ids)] = 1
         states = self._model(
             input_ids=ids.to(self._device),
             attention_mask=mask.to(self._device),
             output_hidden_states=True,
         ).hidden_states
-        return torch.stack([states[layer] for layer in self._layers]).mean(0).cpu()
+        chosen = torch.stack([states[layer] for layer in self._layers])
+        if self._is_bounded:
+            size = chosen.norm(dim=-1, keepdim=True).clamp(min=1e-12) / self._width**0.5
+            chosen *= size.clamp(*_SIZES) / size
+        return chosen.mean(0).cpu()
 
 
 def load_encoder(
     features: Mapping[str, Any], settings: Settings, device: torch.device
 ) -> TransformerEncoder:
-    """`features` names the `encoder`, and its first and last `layers`."""
+    """`features` names the `encoder`, its first and last `layers`, its `pieces` and `scale`."""
     first, last = features["layers"]
     folder = fetch_encoder(Encoder(**features["encoder"]), settings)
-    return TransformerEncoder(folder, range(first, last + 1), device)
+    return TransformerEncoder(
+        folder, range(first, last + 1), device, features["pieces"], features["scale"]
+    )

@@ -29,14 +29,17 @@ class ExampleGraphs:
     tag_names: list[list[str]]
 
     @classmethod
-    def of(cls, parses: Parses, graph: Graph, prune: int | None = None) -> "ExampleGraphs":
+    def of(
+        cls, parses: Parses, graph: Graph, prune: int | None = None, entities: str = "distinct"
+    ) -> "ExampleGraphs":
+        """`entities` says which token stands for each: its `head`, or a `distinct` one."""
         every = np.ones(len(parses.words), dtype=bool)
         kept = every
         if prune is not None:
             kept = EntityPaths(graph, parses.offsets, parses.spans).within(prune)
             graph = replace(graph, edges=graph.edges[:, kept[graph.edges[:2]].all(0)])
-        rows, entities = np.arange(len(every)), parses.entity_tokens()
-        return cls(graph, parses.offsets, rows, every, kept, entities, parses.spans, *_tags(parses))
+        rows, tokens = np.arange(len(every)), parses.entity_tokens(entities == "distinct")
+        return cls(graph, parses.offsets, rows, every, kept, tokens, parses.spans, *_tags(parses))
 
     @classmethod
     def from_stored(cls, arrays: dict[str, np.ndarray], meta: dict[str, Any]) -> "ExampleGraphs":

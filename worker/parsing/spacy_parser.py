@@ -1,8 +1,7 @@
 """Tokens that respect the entities' boundaries, with their tags and a tree for each sentence."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +12,9 @@ from spacy.tokens import Doc
 
 from shared.datasets.example import Sentence
 from shared.datasets.tokens import Tokens
+from shared.errors import InputError
 from worker.graphs.parses import ROOT, Parses
-
-# All but the last of a run of spaces, and the spaces that only a tokeniser writes.
-_SPARE_SPACE = re.compile(r"\s(?=\s|(?:[.,;:!?)]+|n't|'(?:s|re|ve|ll|d|m))(?:\s|$))|(?<=\s\()\s")
+from worker.parsing.spacing import regular_spacing
 
 
 class _Piece(NamedTuple):
@@ -27,7 +25,13 @@ class _Piece(NamedTuple):
 
 class SpacyParser:
     def __init__(self, model: Path) -> None:
-        self._pipeline = spacy.load(model)
+        try:
+            self._pipeline = spacy.load(model)
+        except (ImportError, OSError, ValueError) as error:
+            raise InputError(
+                f"The parser in {model} does not load: {str(error).strip()}\n"
+                "Install what it asks for, or name another with --parser."
+            ) from error
 
     def parse(self, sentences: Sequence[Sentence]) -> Parses:
         """Rows that share their tokens are parsed once."""
@@ -43,7 +47,7 @@ class SpacyParser:
 
     def _tokenise(self, sentence: Sentence) -> tuple[tuple[_Piece, ...], list[int]]:
         """The tokens, and the four token numbers at which the entities start and end."""
-        text, moved = _regular_spacing(sentence.text)
+        text, moved = regular_spacing(sentence.text)
         bounds = [moved(bound) for bound in (*sentence.subject, *sentence.object)]
         # The tokenizer knows that "n't" is "not", and the parser was trained on that.
         norms = {(t.idx, t.idx + len(t)): t.norm_ for t in self._pipeline.tokenizer(text)}
@@ -90,14 +94,5 @@ def _parses(sentence: Sentence, doc: Doc, bounds: list[int]) -> Parses:
         offsets=np.array([0, len(doc)]),
         heads=heads,
         spans=np.array(bounds).reshape(1, 2, 2),
+        spaces=np.array([bool(token.whitespace_) for token in doc]),
     )
-
-
-def _regular_spacing(text: str) -> tuple[str, Callable[[int], int]]:
-    """The parser reads spaces as features, so `Paris .` must become `Paris.` to parse alike.
-
-    Also returns where each offset has moved to.
-    """
-    removed = [match.start() for match in _SPARE_SPACE.finditer(text)]
-    regular = re.sub(r"\s", " ", _SPARE_SPACE.sub("", text))
-    return regular, lambda offset: offset - bisect_left(removed, offset)

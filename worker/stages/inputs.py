@@ -32,7 +32,7 @@ def parses_of(job: Job) -> Parses:
         strings: dict[str, Any] = {
             name: list(map(sys.intern, values)) for name, values in shard.meta.items()
         }
-        shards.append(Parses(**shard.arrays, **strings))
+        shards.append(Parses.from_stored(shard.arrays, strings))
     return Parses.join(shards)
 
 

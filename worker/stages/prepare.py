@@ -9,8 +9,10 @@ from worker.features.glove import look_up
 from worker.graphs.examples import ExampleGraphs, count_oddities
 from worker.graphs.graph import Graph, build_graph
 from worker.graphs.knowledge import with_knowledge
+from worker.graphs.parses import Words
 from worker.graphs.semantic import SemanticEdges
 from worker.parsing.semantic_edges import semantic_edges, stored_source
+from worker.parsing.spacing import spaced
 from worker.parsing.spacy_parser import SpacyParser
 from worker.stages.context import Job
 from worker.stages.inputs import feature_table, knowledge_of, parses_of, sentences_of
@@ -30,9 +32,9 @@ def encode(job: Job) -> str:
     payload = job.lease.payload
     if "encoder" in payload:
         sentences = (
-            parses_of(job).sentences(payload["masked"])
+            parses_of(job).for_encoder(payload["masked"])
             if "parses" in payload
-            else job.upload().meta["sentences"][payload["start"] : payload["stop"]]  # a graph bank
+            else _bank_sentences(job)
         )
         encoded = job.compute(load_encoder(payload, job.settings, job.device).encode, sentences)
     else:
@@ -45,6 +47,11 @@ def encode(job: Job) -> str:
         )
     log.info("%d tokens, %d dimensions", len(encoded.rows), encoded.vectors.shape[1])
     return job.publish({"vectors": encoded.vectors, "rows": encoded.rows})
+
+
+def _bank_sentences(job: Job) -> list[Words]:
+    shard = slice(job.lease.payload["start"], job.lease.payload["stop"])
+    return [spaced(words) for words in job.upload().meta["sentences"][shard]]
 
 
 def gather(job: Job) -> None:
@@ -67,7 +74,7 @@ def graph(job: Job) -> str:
     semantic = {name: _joined_edges(job, keys) for name, keys in payload["semantic"].items()}
     parts = {name: found.graph for name, found in semantic.items()}
     whole = job.compute(build_graph, payload["graph"], parses, parts)
-    built = job.compute(ExampleGraphs.of, parses, whole, payload["prune"])
+    built = job.compute(ExampleGraphs.of, parses, whole, payload["prune"], payload["entities"])
     kept_tokens = int(built.kept.sum())
     if nodes := payload["knowledge"]:
         knowledge = knowledge_of(job.inputs([nodes["links"]])[0])

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from orchestrator.recipe import Recipe
-from orchestrator.runs import RunWriter, SplitResult, open_final
+from orchestrator.runs import Run, RunWriter, SplitResult, open_final
 from orchestrator.search import Trial, best_params
 from shared.errors import RecliError
 from shared.hyperparameters import Hyperparameters
@@ -69,6 +69,16 @@ def _recipe(job: Job) -> Recipe:
         return Recipe.load(connection, job.lease.payload["recipe"])
 
 
+def save_weights(job: Job, run: Run, trainer: Trainer, evaluation: Evaluation) -> str:
+    meta = {
+        "params": run.params,
+        "labels": evaluation.classes,
+        "edge_types": trainer.graphs.graph.types,
+        "tags": trainer.graphs.tag_names,
+    }
+    return job.save(f"weights-{run.id}", trainer.model.state_dict(), meta, keep_local=False)
+
+
 class _Training:
     """The job's run, picked up at its last checkpoint if it has one."""
 
@@ -118,14 +128,7 @@ class _Training:
         return self.evaluation.result(split, probabilities)
 
     def save_weights(self) -> str:
-        meta = {
-            "params": self.run.params,
-            "labels": self.evaluation.classes,
-            "edge_types": self._trainer.graphs.graph.types,
-            "tags": self._trainer.graphs.tag_names,
-        }
-        weights = self._trainer.model.state_dict()
-        return self._job.save(f"weights-{self.run.id}", weights, meta, keep_local=False)
+        return save_weights(self._job, self.run, self._trainer, self.evaluation)
 
     def finish(self, state: str, results: dict[str, SplitResult], **values: Any) -> None:
         for split in results.keys() & {"dev", "test"}:

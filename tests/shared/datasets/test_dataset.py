@@ -1,14 +1,16 @@
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.datasets.checks import check
+from shared.datasets.corpus import DEV, TEST, TRAIN, Corpus
 from shared.datasets.dataset import load_dataset
 from shared.datasets.example import Example, Sentence
-from shared.datasets.splitting import complete_splits
+from shared.datasets.splitting import complete_split
 from shared.errors import InputError
 
 
@@ -18,24 +20,72 @@ def table(tmp_path, *rows):
     return str(tmp_path / "mine.csv")
 
 
-@given(st.lists(st.integers(0, 30), min_size=1, max_size=80), st.integers(0, 99))
-def test_rows_of_one_sentence_stay_together_in_any_order(numbers, seed):
-    examples = [
-        Example(str(row), Sentence(f"a b {number}{' ' * (row % 2)}.", (0, 1), (2, 3)), "x", "")
-        for row, number in enumerate(numbers)
-    ]
-    split = complete_splits(examples, seed)
-    splits_of = defaultdict(set)
-    for number, example in zip(numbers, split, strict=True):
-        splits_of[number].add(example.split)
-    assert all(len(found) == 1 for found in splits_of.values())
-    assert complete_splits(examples[::-1], seed) == split[::-1]
+def splits_of(rows, seed):
+    corpus = Corpus()
+    for row, (number, label) in enumerate(rows):
+        sentence = Sentence(f"a b {number}{' .!'[: row % 4]}", (0, 1), (2, 3))
+        corpus.add(Example(str(row), sentence, label, ""))
+    return complete_split(corpus, seed).places.tolist()
+
+
+def covers(rows, places):
+    """Whether each label that has three sentences is in every split."""
+    sentences, found = defaultdict(set), defaultdict(set)
+    for (number, label), place in zip(rows, places, strict=True):
+        sentences[label].add(number), found[label].add(place)
+    assert all(TRAIN in own for own in found.values())
+    return all(len(found[label]) == 3 for label in found if len(sentences[label]) >= 3)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.sampled_from("aaaabbcde")), min_size=1, max_size=80),
+    st.integers(0, 99),
+)
+def test_rows_of_one_sentence_stay_together_in_any_order(rows, seed):
+    places = splits_of(rows, seed)
+    assert len({(number, p) for (number, _), p in zip(rows, places, strict=True)}) == len(
+        dict(rows)
+    )
+    assert splits_of(rows[::-1], seed) == places[::-1]
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=8), st.integers(0, 99))
+def test_each_label_gets_its_share_of_each_split(counts, seed):
+    rows = list(enumerate(label for n, label in zip(counts, "abcdefgh") for _ in range(n)))  # noqa: B905
+    places = splits_of(rows, seed)
+    assert covers(rows, places)
+    for label, count in zip("abcdefgh", counts, strict=False):
+        own = [place for (_, name), place in zip(rows, places, strict=True) if name == label]
+        assert all(abs(own.count(part) - 0.15 * count) <= 1.5 for part in (DEV, TEST))
+
+
+@given(
+    st.lists(st.sets(st.sampled_from("abcd"), min_size=1), min_size=3, max_size=6),
+    st.integers(0, 9),
+)
+def test_sentences_with_several_labels_cover_every_split_whenever_that_can_be_done(groups, seed):
+    rows = [(number, label) for number, labels in enumerate(groups) for label in sorted(labels)]
+
+    def works(parts):
+        places = [parts[number] for number, _ in rows]
+        in_train = {label for (_, label), p in zip(rows, places, strict=True) if p == TRAIN}
+        return in_train == set().union(*groups) and len({*parts}) == 3 and covers(rows, places)
+
+    if any(map(works, product(range(3), repeat=len(groups)))):
+        assert covers(rows, splits_of(rows, seed))
+
+
+def test_given_splits_keep_the_hash_that_the_release_gave_them(tmp_path, settings):
+    source = table(
+        tmp_path, (1, "x", "train"), (2, "y", "train"), (3, "x", "dev"), (4, "y", "test")
+    )
+    assert load_dataset(source, 0, settings).hash == "90d9f10e1fea2bd9cbdc4476f63465c4"
 
 
 def test_the_demo_is_split_by_its_seed(settings):
     demo = load_dataset("demo", 0, settings)
     assert demo.sizes == {"train": 420, "dev": 90, "test": 90}
-    assert len(demo.labels()) == 7 and not list(check(demo.examples).warnings())
+    assert len(demo.labels()) == 7 and not list(check(demo).warnings())
     assert load_dataset("demo", 1, settings).hash != demo.hash
 
 
@@ -53,7 +103,7 @@ def test_unseen_labels_and_shared_sentences_are_kept_and_named(tmp_path, setting
         tmp_path, (1, "x", "train"), (2, "y", "train"), (3, "z", "dev"), (1, "x", "test")
     )
     dataset = load_dataset(source, 0, settings)
-    unseen, shared, *_ = check(dataset.examples).warnings()
+    unseen, _, _, shared, *_ = check(dataset).warnings()
     assert len(dataset.examples) == 4 and "'z'" in unseen and "1 of 1 test" in shared
 
 

@@ -36,7 +36,7 @@ def delimited(rows=(HEADER, *ROWS), **options):
 def read(tmp_path):
     def write_and_read(content, name="data.csv"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_examples(tmp_path / name)
+        return list(read_examples(tmp_path / name))
 
     return write_and_read
 
@@ -54,7 +54,6 @@ def test_markers_give_exact_spans_in_either_order(read):
 VARIANTS = {
     "bom": delimited().encode("utf-8-sig"),
     "utf-16": delimited(delimiter="\t").encode("utf-16"),
-    "windows-1252": delimited().encode("cp1252"),
     "decomposed accents": normalize("NFD", delimited()),
     "semicolons": delimited(delimiter=";"),
     "crlf": delimited(lineterminator="\r\n"),
@@ -128,7 +127,7 @@ def test_mentions_are_found_as_whole_words_or_by_offset(read):
         ('{"text": ' + "[" * 100_000, "line 1: not JSON"),
         ('{"text": ["a"]}', "line 1: text must be a string"),
         ('[{"text": "a"}]', "item 1: no subject is given"),
-        (b"PK\x03\x04\x00\x00\x81\x8d\xff", "is not text"),
+        (b"PK\x03\x04\x00\x00\x81\x8d\xff", "line 1 is not UTF-8"),
     ],
     ids=lambda value: repr(value)[:40],
 )

@@ -97,7 +97,7 @@ def test_a_users_own_rdf_keeps_its_iris_but_not_its_aliases(read):
     [
         (TSV + "Q5\tP1\n" + TSV, "line 3: expected 3 fields, and found 2"),
         (TSV + "Q5\t\tQ6\n", "line 3: a field is empty"),
-        ("Q1\tQ20\tP19\n", "line 1: the property stands last"),
+        ("Q1\tQ20\tP19\n", "its property may stand last"),
         ((TSV + "Zoë\tknows\tQ1\n").encode("cp1252"), "line 3 is not UTF-8"),
         (TSV + "x" * 70_000, "line 3 is longer than the limit"),
         ((TSV * 6000)[:-1], "stops in the middle of line 12000"),

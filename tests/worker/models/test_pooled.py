@@ -80,7 +80,7 @@ def test_masking_hides_the_mentions_vectors(layer):
     parsed = sentence([1, ROOT, 1], (0, 1), (2, 3))
     built, every = ExampleGraphs.of(parsed, build_graph("syn", parsed)), np.arange(1)
     assert built.tag_names[MASK] == ["", "object", "subject PER"]
-    assert parsed.sentences(masked=True) == [["per", "w1-1", "something"]]
+    assert [own.text for own in parsed.for_encoder(masked=True)] == ["per w1-1 something"]
     on = {"reverse_edges": True, "self_loops": True, "edge_labels": True}
     for masked in (True, False):
         model = make_model(built, on, kind=PooledClassifier, layer=layer, mask_entities=masked)

@@ -1,0 +1,26 @@
+"""Examples as recli understands them, in JSON that it reads back."""
+
+import json
+import re
+
+from shared.datasets.example import Example
+from shared.datasets.markers import markers_in
+
+# JSON allows these as they are, but a terminal obeys them, or other readers end a line at them.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def json_line(example: Example) -> str:
+    sentence = example.sentence
+    row: dict[str, object] = {"id": example.id, "split": example.split, "text": sentence.text}
+    row["subject"], row["object"] = sentence.mentions
+    row["subject_start"], row["object_start"] = sentence.subject[0], sentence.object[0]
+    row["label"], row["document"] = example.label, example.document
+    row["subject_type"], row["object_type"] = sentence.types
+    row["subject_id"], row["object_id"] = example.entities
+    if sentence.tokens:
+        row["tokenised"] = {k: v for k, v in sentence.tokens._asdict().items() if v is not None}
+    if markers_in(sentence.text):
+        row["text_is_unmarked"] = True
+    line = json.dumps({key: value for key, value in row.items() if value != ""}, ensure_ascii=False)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
