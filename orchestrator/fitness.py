@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from orchestrator.plan import Plan
 from shared.datasets.language import MULTILINGUAL_ENCODER, Foreign, foreign_to, sample_of
@@ -12,7 +13,7 @@ from shared.settings import Settings
 from shared.word_vectors import VectorFile
 
 _UNKNOWN_SHARE = 0.02  # of the characters
-_FEWEST_KNOWN_WORDS = 0.2  # as a share
+_FEW_WORDS, _MOST_WORDS = 0.2, 0.9  # shares of the words that have vectors
 # A model that knows a language has pieces for more than its letters, or a character's bytes.
 _MOST_PIECES_PER_LETTER, _MOST_PIECES_PER_SIGN = 0.8, 1.5
 _WITH_SIGNS = ("zh", "ja", "ko")
@@ -64,9 +65,14 @@ def _unknown_words(
     # Where a script has no spaces, its single signs stand in for its words.
     unit = r"[^\W\d]" if foreign and foreign.language in ("zh", "ja", "th") else r"[^\W\d]+"
     words = re.findall(unit, " ".join(texts))
-    known = VectorFile.open(settings.glove_path).read({*words, *map(str.lower, words)})
+    file = VectorFile.open(settings.glove_path)
+    known = file.read({*words, *map(str.lower, words)})
     share = sum(word in known or word.lower() in known for word in words) / max(len(words), 1)
-    if foreign and share < _FEWEST_KNOWN_WORDS:
+    if not foreign or share > _MOST_WORDS:
+        return
+    # English vectors have many a German word too, so the file's first words are asked as well.
+    first = b" ".join(word for word, _ in islice(file.entries(), 1000)).decode(errors="ignore")
+    if share < _FEW_WORDS or foreign_to(foreign.language, [first]):
         yield f"{foreign}, and {settings.glove_path} has vectors for {share:.0%} of their words."
 
 

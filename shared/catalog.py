@@ -26,7 +26,7 @@ LAYOUTS = {
 # Their readers are given the file, and not its whole text.
 STREAMED_LAYOUTS = {
     r'\s*\[\s*\{(?=[^\0]*?"sentences_boundaries")': "shared.datasets.trex:trex_entries",
-    r'[\s\[]*\{[^\0]{0,99999}?"h"\s*:\s*\{[^\0]{0,9999}?"pos"': (
+    r'[\s\[]*\{[^\0]{0,99999}?"h"\s*:\s*\{(?:[^{}"]|"(?:[^"\\]|\\.)*+")*?"pos"': (
         "shared.datasets.opennre:opennre_entries"
     ),
     r'[\s\[]*\{(?=[^\0]{0,99999}?"subj_start"\s*:)[^\0]{0,99999}?"token"\s*:': (

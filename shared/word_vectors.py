@@ -78,7 +78,7 @@ class VectorFile:
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     try:
         with xopen(path, "rb", threads=0) as file:
-            lines = chain([file.readline().removeprefix(codecs.BOM_UTF8)], file)
+            lines = chain(file.readline().removeprefix(codecs.BOM_UTF8).splitlines(True), file)
             yield from ((n, line) for n, line in enumerate(lines, 1) if line and not line.isspace())
     except UNREADABLE as error:
         raise cannot_read(path, error) from error

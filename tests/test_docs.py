@@ -15,7 +15,7 @@ from tests.support.grids import claim, finish_final, prepare, submit
 DOCS = Path(__file__).parents[1] / "docs"
 
 pages = pytest.mark.parametrize(
-    "page", ["../README.md", *sorted(p.name for p in DOCS.glob("*.md"))]
+    "page", ["../README.md", "../CHANGELOG.md", *sorted(p.name for p in DOCS.glob("*.md"))]
 )
 
 

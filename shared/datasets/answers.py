@@ -176,7 +176,7 @@ def _bare_lines(file: TextFile) -> Iterator[_Line]:
         fields = [field.strip().strip('"') for field in line.strip().split("\t") if field.strip()]
         if len(fields) == 1 and (match := _LINE.fullmatch(line.strip())):
             fields = list(match.groups())
-        if len(fields) != 2:
+        if len(fields) != 2 or (is_first and fields[1] == "confidence"):
             raise InputError(
                 f"{file}, line {number}: expected an id, a tab and a label. With more columns, "
                 "add a header that has id, and predicted or label."

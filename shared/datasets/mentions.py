@@ -1,9 +1,9 @@
 """Finding a table's subject and object in its text, by their offsets or by their words."""
 
-import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 
 from shared.datasets.example import Sentence, Span, check_length
 from shared.datasets.offsets import Claim, cuts_word, spans_at
@@ -17,11 +17,16 @@ def claims_of(row: Mapping[str, str]) -> list[Claim]:
     claims = []
     for role in ROLES:
         if offset := row.get(field := f"{role}_start", "").strip():
-            # A column with empty cells comes out of pandas as 12.0.
-            if not (whole := re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", offset)):
-                raise InputError(f"{field} is {offset!r}. Give a number of characters, from 0.")
-            claims.append(Claim(role, field, int(whole[1]), None, row.get(role, "")))
+            claims.append(Claim(role, field, _whole(offset, field), None, row.get(role, "")))
     return claims
+
+
+def _whole(offset: str, field: str) -> int:
+    """A column with empty cells comes out of pandas as 12.0."""
+    with suppress(ValueError):
+        if 0 <= (number := float(offset.replace(",", "."))) < 1e9 and number.is_integer():
+            return int(number)
+    raise InputError(f"{field} is {offset!r}. Give a number of characters, from 0.")
 
 
 def find_mentions(row: Mapping[str, str], takes_nearest: bool) -> Sentence:

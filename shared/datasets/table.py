@@ -27,7 +27,9 @@ def table_entries(rows: Iterable[Row], reading: Reading) -> Iterator[Entry]:
         with suppress(InputError):
             sample.append(values())
     markers = settle_markers([row.get("text", "") for row in sample], reading.markers)
-    table = _Table(reading, markers, _split_column(sample))
+    column = _split_column(sample)
+    has_splits = reading.needs_labels and any(row.get(column, "").strip() for row in sample)
+    table = _Table(reading, markers, column, has_splits)
     return ((where, partial(table.record, values)) for where, values in chain(top, rows))
 
 
@@ -45,10 +47,13 @@ class _Table:
     reading: Reading
     markers: Markers | None  # that most rows have
     split_column: str
+    has_splits: bool
 
     def record(self, values: Callable[[], dict[str, str]]) -> Record:
         row = values()
         split = row.get(self.split_column) or row.get("split", "")
+        if self.has_splits and not split.strip():
+            raise InputError("the split is empty. Write train, dev or test.")
         try:
             sentence = self._sentence(row)
             if tokens := row.get("tokenised"):

@@ -103,8 +103,10 @@ def read_delimited(
 
 def _is_comment(row: list[str], is_whole: bool, separator: str) -> bool:
     """#MeToo is a name. Prose has commas and spaces too, but no tabs."""
-    is_prose = row[0].strip() == "#" or (row[0].startswith("# ") and separator != "\t")
-    return row[0].startswith("#") and (is_prose or not is_whole)
+    if separator == "\t":
+        is_prose = row[0].strip() == "#" or (row[0].startswith("# ") and not is_whole)
+        return is_prose or (row[0].startswith("#") and not "".join(row[1:]).strip())
+    return row[0].startswith("#") and (row[0][1:2] in ("", " ") or not is_whole)
 
 
 def _triple(head: str, property: str, tail: str) -> Triple | None:

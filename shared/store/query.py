@@ -1,10 +1,11 @@
 """A user's SQL, which is refused unless it only reads."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from shared.errors import InputError
 from shared.store.database import Database
@@ -13,7 +14,13 @@ VIEWS = ("results", "runs", "epochs", "metrics", "predictions", "examples", "job
 
 Table = tuple[list[str], Sequence[Sequence[Any]]]
 
-_QUERY_STARTS = ("select", "with", "values", "table", "(")
+_GAP = r"(?:\s|--[^\r\n]*+|/\*(?:(?!/\*|\*/).)*+\*/)*+"
+_SHOW = re.compile(rf"{_GAP}show\s", re.IGNORECASE | re.DOTALL)
+_EXPLAIN = re.compile(
+    rf"^{_GAP}explain\b{_GAP}"
+    r"(?:\((?!\s*(?:select|table)\b)[\w\s,]*\)|(?:(?:analy[sz]e|verbose)\s+)*)",
+    re.IGNORECASE | re.DOTALL,
+)
 _SQLITE_READS = (
     *(sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ),
     *(sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE),
@@ -61,50 +68,31 @@ def _on_sqlite(database: Database, statement: str) -> Table:
 
 def _on_postgres(database: Database, statement: str) -> Table:
     """A read-only transaction is not enough: a superuser's can write files and end sessions."""
-    query, names = _query_in(statement)
     with database.read() as connection:
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-        connection.exec_driver_sql("SET LOCAL standard_conforming_strings = on")
         cursor: Any = connection.connection.cursor()
-        volatile = "SELECT proname FROM pg_proc WHERE provolatile = 'v' AND proname = ANY(%s)"
-        if found := cursor.execute(volatile, [sorted(names - {*_HARMLESS})]).fetchone():
-            raise _refusal(f"The function {found[0]} may do more than read.")
+        if not _SHOW.match(statement):
+            _check_query(cursor, _EXPLAIN.sub("", statement), database)
         # Only one statement can be prepared, so "COMMIT; DELETE …" cannot leave the transaction.
-        if query:  # the server takes nothing but a query here, and does not run it yet
-            cursor.execute(f"DECLARE only_a_query NO SCROLL CURSOR FOR\n{query}", prepare=True)
         return _fetch(cursor.execute(statement, prepare=True))
 
 
-def _query_in(statement: str) -> tuple[str, set[str]]:
-    """What must be a query, which for SHOW is nothing; and the names that may be functions'."""
-    from sqlglot.dialects.postgres import Postgres
-    from sqlglot.errors import TokenError
+def _check_query(cursor: Any, query: str, database: Database) -> None:
+    """The server's own parser decides. It takes only a query for a cursor, and does not run it.
 
-    class Tokenizer(Postgres.Tokenizer):
-        COMMANDS: ClassVar[set[Any]] = set()  # or all that follows EXPLAIN would be one token
-
-    try:
-        tokens = Tokenizer(dialect="postgres").tokenize(statement)
-    except TokenError:
-        raise _refusal("The query has a quote or a comment that is not closed.") from None
-    words = [statement[token.start : token.end + 1].lower() for token in tokens]
-    names = set()
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        if before == "&" and word.startswith('"'):
-            raise _refusal('A name with Unicode escapes, as U&"…", cannot be checked.')
-        if before == "." or after == "(":  # x.f calls f(x)
-            names.add(word.strip('"'))
-    if words[:1] == ["show"]:
-        return "", names
-    first = 0
-    if words[:1] == ["explain"]:
-        has_options = words[1:2] == ["("] and ")" in words and words[2] not in _QUERY_STARTS
-        first = words.index(")") + 1 if has_options else 1
-        while words[first : first + 1] in (["analyze"], ["analyse"], ["verbose"]):
-            first += 1
-    if first >= len(words) or words[first] not in _QUERY_STARTS:
-        raise _refusal(f"{' '.join(words[: first + 1]).upper() or 'That'} is not a query.")
-    return statement[tokens[first].start :], names
+    Volatile functions' names are spoilt first. In a string or a comment that does no harm.
+    """
+    declare = "DECLARE {} NO SCROLL CURSOR FOR\n{}".format
+    cursor.execute(declare("as_written", query), prepare=True)
+    volatile = cursor.execute("SELECT proname FROM pg_proc WHERE provolatile = 'v'").fetchall()
+    names = "|".join(re.escape(name) for (name,) in volatile if name not in _HARMLESS)
+    # A name with Unicode escapes, as U&"…", could be any of them.
+    suspects = re.compile(rf'(?<![a-z_])({names})(?![\w$])|u&"', re.IGNORECASE)
+    if found := suspects.search(query):
+        try:
+            cursor.execute(declare("spoilt", suspects.sub(r"\g<0>_x_", query)), prepare=True)
+        except database.engine.dialect.loaded_dbapi.Error:
+            raise _refusal(f"The function {found[0]} may do more than read.") from None
 
 
 def _fetch(cursor: Any) -> Table:

@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from shared.knowledge.dumps import read_triples
+from shared.settings import Settings
+from shared.store.schema import open_database
 from tests.cases.support import FILES, GLOVE, QUICK, printed, refusal, write
 from tests.support.processes import run
 from tests.support.stages import results_of
@@ -60,7 +62,7 @@ def test_columns_in_doubt_are_refused_until_they_are_named(tmp_path):
     assert "looks like a header" in refusal("kg", "import", path, "--name", "x")
 
 
-@pytest.mark.parametrize("fact", ["Пушкин\tжил\tМосква", "<x:Пушкин> <x:жил> <x:Москва> ."])
+@pytest.mark.parametrize("fact", ["Пушкин,жил,Бийск", "<x:Пушкин> <x:жил> <x:Бийск> ."])
 def test_facts_in_another_encoding(tmp_path, fact):
     (path := tmp_path / "facts").write_bytes(fact.encode("cp1251"))
     assert "--encoding" in refusal("kg", "import", path, "--name", "x")
@@ -89,7 +91,7 @@ def test_an_odd_word_costs_neither_training_nor_prediction(
     sqlite, small_set, tmp_path, monkeypatch, name
 ):
     monkeypatch.setenv("RECLI_GLOVE_PATH", str(FILES / f"vectors_{name}.vec"))
-    database = type(sqlite)(type(sqlite.settings).from_environment())
+    database = open_database(Settings.from_environment())
     results_of(database, dataset=str(small_set), set=QUICK)
     run("export", "--out", tmp_path / "model")
     found = {

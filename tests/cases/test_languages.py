@@ -9,6 +9,8 @@ import pytest
 from matplotlib import font_manager, image
 
 from shared.downloads.parsers import ENGLISH, fetch_parser
+from shared.settings import Settings
+from shared.store.schema import open_database
 from tests.cases.support import GLOVE, QUICK, checked, refusal, suggested, write
 from tests.support.data import SMALL_BERT
 from tests.support.processes import run
@@ -86,7 +88,7 @@ def test_a_report_on_chinese_counts_tokens(sqlite, tmp_path, monkeypatch):
         "".join(f"{w} {n} 1\n" for n, w in enumerate(words)), "utf-8"
     )
     monkeypatch.setenv("RECLI_GLOVE_PATH", str(vectors))
-    database = type(sqlite)(type(sqlite.settings).from_environment())
+    database = open_database(Settings.from_environment())
     results_of(
         database, dataset=str(dataset_in("zh", tmp_path)), parser="zh_core_web_sm", set=QUICK
     )

@@ -14,7 +14,7 @@ from orchestrator.workers import WorkerInfo, announce
 from tests.cases.support import GLOVE, printed, refusal
 from tests.support.grids import claim, submit
 from tests.support.processes import start
-from tests.support.servers import program
+from tests.support.servers import Postgres, program
 
 
 @pytest.fixture
@@ -39,6 +39,8 @@ def server(postgres, monkeypatch):
         "with gone as (delete from recli_example returning 1) select * from gone",
         "select 1; copy (select 1) to '{}'",
         "checkpoint",
+        "select 1 --\r, pg_reload_conf()",
+        "/* /* */ show */ copy (select 1) to '{}'",
     ],
 )
 def test_a_superusers_statement_is_refused_unless_it_only_reads(server, statement):
@@ -64,8 +66,6 @@ def test_what_only_reads_still_runs(empty_database):
 
 
 def test_composes_role_is_no_superuser_and_can_run_recli(monkeypatch):
-    from tests.support.servers import Postgres
-
     with Postgres() as own:
         url = own.new_database()
         with psycopg.connect(url, autocommit=True) as connection:

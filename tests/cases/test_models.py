@@ -11,9 +11,11 @@ import pytest
 from click.testing import CliRunner
 
 from cli.main import recli
+from shared.datasets.dataset import DEMO_FACTS
 from shared.settings import Settings
 from shared.store.schema import open_database
 from tests.cases.support import FILES, GLOVE, QUICK, demo_rows, printed, refusal, write
+from tests.support.grids import submit
 from tests.support.processes import RECLI, run
 from tests.support.stages import results_of
 
@@ -176,12 +178,10 @@ def test_fewer_seeds_and_any_beaten_run_can_be_exported(sqlite, dataset, tmp_pat
 
 
 def test_pruning_keeps_what_an_export_needs(sqlite, dataset, tmp_path, monkeypatch):
-    import shared.datasets
-
     run(
         "kg",
         "import",
-        os.path.dirname(shared.datasets.__file__) + "/demo-facts.tsv",
+        DEMO_FACTS,
         "--name",
         "my",
     )
@@ -199,12 +199,10 @@ def test_what_is_lost_is_made_again(sqlite, dataset, tmp_path, settings):
     assert "trained again" in assert_exports_its_stored_predictions(dataset, tmp_path / "model")
     shutil.rmtree(settings.home / "artifacts")
     assert "kg import" in refusal("export", "--out", tmp_path / "later")
-    import shared.datasets
-
     run(
         "kg",
         "import",
-        os.path.dirname(shared.datasets.__file__) + "/demo-facts.tsv",
+        DEMO_FACTS,
         "--name",
         "my",
     )
@@ -248,8 +246,6 @@ def test_skipped_rows_are_shown_wherever_a_score_is(database, tmp_path):
 
 
 def test_a_dry_run_refuses_a_name_that_is_taken(sqlite):
-    from tests.support.grids import submit
-
     submit(sqlite, name="first")
     grid = ["submit-grid", "--dataset", "demo", *GLOVE, "--dry-run", "--name"]
     assert "belongs to a grid with other settings" in refusal(*grid, "first")

@@ -17,6 +17,7 @@ from tests.cases.support import (
     suggested,
     write,
 )
+from tests.support.grids import column, submit
 from tests.support.processes import run
 
 
@@ -257,8 +258,6 @@ def test_a_files_name_need_not_be_utf_8(tmp_path, database):
         path = shutil.copy(path, tmp_path / os.fsdecode(b"donn\xe9es.csv"))
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
-    from tests.support.grids import column, submit
-
     submit(database, dataset=str(path))
     assert column(database, "SELECT dataset FROM results") == ["donn\ufffdes"]
 

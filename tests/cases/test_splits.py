@@ -122,6 +122,12 @@ def test_a_sheet_with_another_header_is_named_until_it_is_mended(tmp_path):
     assert checked(path, "--column", "text=1", "--column", "label=2")["splits"]["test"] == 10
 
 
+def test_an_empty_split_is_a_bad_row_wherever_it_stands(tmp_path):
+    splits = ["", "train", "train", "dev", "test", ""]
+    rows = [row | {"split": split} for row, split in zip(plain_rows(6), splits, strict=True)]
+    assert checked(write(tmp_path / "set.csv", rows), "--skip-bad-rows")["skipped"] == 2
+
+
 @pytest.mark.parametrize("name", ["partition", "Subset"])
 def test_a_split_column_may_have_another_name(tmp_path, name):
     rows = [row | {name: ("train", "val", "TEST")[n % 3]} for n, row in enumerate(plain_rows(12))]

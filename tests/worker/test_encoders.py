@@ -13,6 +13,7 @@ from shared.datasets.example import Sentence
 from shared.downloads.encoders import encoder_file, resolve_encoder
 from shared.downloads.parsers import ENGLISH, fetch_parser
 from shared.settings import Settings
+from shared.store.arrays import read_artifact
 from tests.cases.support import demo_rows, printed, write
 from tests.support.data import SMALL_BERT
 from tests.support.processes import run
@@ -44,7 +45,7 @@ def word_piece(folder):
 
 
 def byte_level(folder):
-    """ModernBERT's layers, which leave a state's size free, and a tokenizer that is built as its."""
+    """ModernBERT's layers, which leave a state's size free, and a tokenizer built as its is."""
     ids = dict.fromkeys(("pad", "bos", "eos", "cls", "sep"), 50256)
     config = transformers.ModernBertConfig(**SMALL, **{f"{k}_token_id": v for k, v in ids.items()})
     model = transformers.ModernBertModel(config)
@@ -104,8 +105,6 @@ def test_the_pieces_are_those_of_the_natural_sentence(folder, settings):
 
 
 def test_a_grid_trains_on_vectors_of_a_usable_scale_and_exports(folder, sqlite, settings, tmp_path):
-    from shared.store.arrays import read_artifact
-
     dataset = write(tmp_path / "set.csv", demo_rows()[:80])
     results_of(sqlite, dataset=str(dataset), features=str(folder), set={"hidden": 8, "epochs": 2})
     (stored,) = settings.home.glob("artifacts/*/encode-*")
