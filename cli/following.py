@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from cli.output import note
+from cli.output import for_stdout, note
 from cli.progress_view import error_lines, live_progress
 from cli.results_view import print_results
 from orchestrator.lookup import Grid
@@ -25,7 +25,7 @@ def require_cluster(settings: Settings) -> None:
 
 
 def leave_queued(grid: Grid) -> None:
-    click.echo(grid.name)
+    click.echo(for_stdout(grid.name))
     note(f"Queued. Follow it with `recli status {grid.name} --watch`.")
 
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from orchestrator.broker import Broker
 from orchestrator.embedded.services import embedded_services
@@ -40,7 +41,7 @@ def _watch(database: Database, grid_id: int, show: Show, keep_up: Callable[[], N
     while True:
         try:
             progress = read_progress(database, grid_id)
-            show(progress)
+            show(replace(progress, seconds_left=None) if outage else progress)
             if progress.state != "running":
                 return progress
             keep_up()

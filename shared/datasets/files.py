@@ -10,7 +10,7 @@ from pathlib import Path
 from shared.catalog import LAYOUTS, STREAMED_LAYOUTS
 from shared.datasets.corpus import Corpus
 from shared.datasets.example import SPLIT_NAMES, Example
-from shared.datasets.folders import files_in, has_sentences
+from shared.datasets.folders import files_in, looks_like_data
 from shared.datasets.headers import find_header
 from shared.datasets.labels import spelling_of, tidy_label
 from shared.datasets.markers import markers_in
@@ -26,7 +26,7 @@ from shared.datasets.records import (
 from shared.datasets.rows import is_json, read_rows, top_rows
 from shared.datasets.table import table_entries
 from shared.datasets.text import TextFile, rereadable
-from shared.datasets.workbook import is_workbook, workbook_rows
+from shared.datasets.workbook import has_examples, is_workbook, workbook_rows
 from shared.errors import InputError
 from shared.knowledge.names import canonical_name
 
@@ -96,7 +96,7 @@ def has_layout(head: str) -> bool:
 def _holds_examples(path: Path, reading: Reading) -> bool:
     """By how it begins. Only its shape matters, so any byte may stand for itself."""
     if is_workbook(path):
-        return True
+        return has_examples(path, reading)
     try:
         head = next((file := TextFile.open(path, reading.encoding)).chunks())
     except InputError:
@@ -114,7 +114,7 @@ def _holds_examples(path: Path, reading: Reading) -> bool:
     if ".txt" in path.name.lower():  # prose has commas too
         tops = {s: top for s, top in tops.items() if s == "\t" or find_header(file, top, reading)}
     return any(
-        find_header(file, top, reading) or has_sentences([cells for _, cells in top])
+        find_header(file, top, reading) or looks_like_data(path.name, [cells for _, cells in top])
         for top in tops.values()
     )
 

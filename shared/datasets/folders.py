@@ -15,8 +15,10 @@ log = logging.getLogger("recli")
 _PACKED = r"(\.(gz|bz2|xz))?"
 _READABLE = re.compile(rf".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx){_PACKED}", re.IGNORECASE)
 _OTHER_DATA = re.compile(rf".*\.(parquet|arrow|feather|xls|xlsm|ods|zip|conll){_PACKED}", re.I)
+_PROSE = re.compile(r"(read.?me|licen[cs]e|copying|change(s|log)|citation)[^.]*(\.txt)?", re.I)
 _ABOUT_DATA = re.compile(
-    r"readme|licen[cs]e|copying|change(s|log)|citation|2id|id2|2name|label.?map|dataset_infos?\b",
+    r"label|relation|class|2id|id2|2name|read.?me|note|guide|instruction|legend|info|about|meta|"
+    r"stat|summary|codebook|schema",
     re.IGNORECASE,
 )
 _PART = re.compile(r"(part|shard|chunk|of|[\W\d_])+")
@@ -33,14 +35,18 @@ def split_named(name: str) -> str:
     return "".join(found)
 
 
-def has_sentences(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether most rows have several cells, and a sentence in one of them."""
+def looks_like_data(name: str, rows: Sequence[Sequence[str]]) -> bool:
+    """For a table with no known header: whether most rows have a sentence among several cells.
+
+    A label map can have descriptions, so one that is named like that does not count.
+    """
 
     def is_sentence(cell: str) -> bool:
         return len(cell.split()) >= 4 or "</" in cell or (len(cell) >= 8 and not cell.isascii())
 
     filled = [own for row in rows if (own := [cell for cell in row if cell.strip()])]
-    return 2 * sum(len(row) > 1 and any(map(is_sentence, row)) for row in filled) >= len(filled) > 0
+    with_sentence = sum(len(row) > 1 and any(map(is_sentence, row)) for row in filled)
+    return 2 * with_sentence >= len(filled) > 0 and not _ABOUT_DATA.search(name)
 
 
 def files_in(
@@ -85,7 +91,7 @@ def _is_data(path: Path, holds_examples: Callable[[Path], bool]) -> bool:
     if path.is_dir():
         files = (file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
         return any(_is_data(file, holds_examples) for file in files)
-    if _ABOUT_DATA.search(path.name):
+    if _PROSE.fullmatch(path.name) and not split_named(_stem(path)):
         return False
     if not _READABLE.fullmatch(path.name):
         return _stem(path).lower() in SPLIT_NAMES or bool(_OTHER_DATA.fullmatch(path.name))

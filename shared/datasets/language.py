@@ -40,6 +40,9 @@ class Foreign:
 
 def foreign_to(language: str, texts: Sequence[str]) -> Foreign | None:
     """What the texts are in, if many are surely not in `language`."""
+    english = sum(map(_is_plainly_english, texts)) if language == "en" else 0
+    if english >= (1 - _FOREIGN_SHARE) * len(texts):
+        return None  # which spares loading the identifier
     if language not in _chances("a"):
         return None
     ordered = sorted(texts, key=lambda text: _identifier().classify(text)[0])
@@ -70,6 +73,10 @@ def check_language(
         raise InputError(
             f"{foreign}, and {reader} is for '{language}'. {remedy}, or insist with --any-language."
         )
+
+
+def _is_plainly_english(text: str) -> bool:
+    return text.isascii() and not {"the", "and", "with", "that", "from"}.isdisjoint(text.split())
 
 
 def _distinct_words(texts: Sequence[str]) -> str:

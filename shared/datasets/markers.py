@@ -7,7 +7,6 @@ from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from shared.datasets.identity import identity_of
 from shared.errors import InputError
 
 Markers = tuple[str, ...]  # the subject's start and end, and then the object's
@@ -93,7 +92,7 @@ def unmark(
     `mentions` are those that columns give too. They settle which signs are the markers.
     """
     if are_tags(markers):
-        one, other = (_only_pair(marked, markers, role) for role in range(2))
+        one, other = _only_pairs(marked, markers)
     else:
         one, other = _likeliest_pairs(marked, markers, mentions)
     pieces, places, done, length = [], {}, 0, 0
@@ -105,18 +104,15 @@ def unmark(
     return text, (places[one.before], places[one.end]), (places[other.before], places[other.end])
 
 
-def _only_pair(marked: str, markers: Markers, role: int) -> _Pair:
-    found = [m for m in _any_of(markers).finditer(marked) if (m.lastindex or 0) in _GROUPS[role]]
-    start, end = markers[2 * role : 2 * role + 2]
-    if len(found) != 2 or (found[0][0].lower(), found[1][0].lower()) != (
-        start.lower(),
-        end.lower(),
-    ):
-        raise _not_once(markers, role)
-    return _Pair(*found[0].span(), *found[1].span())
-
-
-_GROUPS = ((1, 2), (3, 4))
+def _only_pairs(marked: str, markers: Markers) -> list[_Pair]:
+    found: tuple[list[re.Match[str]], ...] = ([], [])
+    for match in _any_of(markers).finditer(marked):
+        found[(match.lastindex or 0) > 2].append(match)
+    for role, own in enumerate(found):
+        start, end = markers[2 * role].lower(), markers[2 * role + 1].lower()
+        if len(own) != 2 or own[0][0].lower() != start or own[1][0].lower() != end:
+            raise _not_once(markers, role)
+    return [_Pair(*start.span(), *end.span()) for start, end in found]
 
 
 @cache
@@ -142,8 +138,7 @@ def _likeliest_pairs(
     for role, mention in enumerate(mentions):
         if not (pairs := _pairs(marked, *markers[2 * role : 2 * role + 2])):
             raise _not_once(markers, role)
-        named = identity_of(mention)
-        fitting = [p for p in pairs if named and _is_mention(marked, p, mention, markers)]
+        fitting = [p for p in pairs if mention and _is_mention(marked, p, mention, markers)]
         choices.append(fitting or [p for p in pairs if not _is_beaten(marked, p, pairs)])
     readings = [
         (one, other)

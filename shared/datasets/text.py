@@ -101,7 +101,7 @@ class TextFile:
         name, size, lines = name or storable(path), 0, 0
         with _unpacked(path, name) as stream:
             while chunk := stream.read(CHUNK):
-                size, lines = size + len(chunk), lines + chunk.count(b"\n")
+                size, lines = size + len(chunk), lines + (chunk.count(b"\n") or chunk.count(b"\r"))
                 if size > MAX_FILE_BYTES:
                     raise InputError(f"{name} is larger than the limit of 1 GiB. Use a part of it.")
         return cls(path, name, encoding, lines, remedy)

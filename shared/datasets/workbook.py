@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from shared.datasets.folders import has_sentences, split_named
+from shared.datasets.folders import looks_like_data, split_named
 from shared.datasets.headers import (
     HEADER_WITHIN_ROWS,
     Cells,
@@ -60,7 +60,7 @@ def _rows(name: str, sheets: dict[str, Iterator[Cells]], reading: Reading) -> It
     headers = {}
     for title, top in tops.items():
         header = find_header(name, top, reading)
-        if not header and (splits[title] or has_sentences([cells for _, cells in top])):
+        if not header and (splits[title] or looks_like_data(title, [cells for _, cells in top])):
             header = by_position(name, top, reading)
             if not header:
                 error = no_header(f"{name}, sheet {title}", top, reading)
@@ -68,7 +68,7 @@ def _rows(name: str, sheets: dict[str, Iterator[Cells]], reading: Reading) -> It
         if header:
             headers[title] = header
     if not headers:
-        raise no_header(name, next(iter(tops.values()), []), reading)
+        raise _NoTable(no_header(name, next(iter(tops.values()), []), reading))
     if len(headers) > 1 and not all(splits[title] for title in headers):
         raise InputError(
             f"{name} has examples on the sheets {', '.join(headers)}. Keep one, or name them "
@@ -81,6 +81,18 @@ def _rows(name: str, sheets: dict[str, Iterator[Cells]], reading: Reading) -> It
         for where, cells in chain(tops[title][header.skip :], sheets[title]):
             if header.is_example(cells):
                 yield where, partial(dict, split | header.values(cells))
+
+
+def has_examples(path: Path, reading: Reading) -> bool:
+    """Or anything that looks like them."""
+    try:
+        return bool(next(workbook_rows(path, "", reading), None))
+    except InputError as error:
+        return not isinstance(error, _NoTable)
+
+
+class _NoTable(InputError):
+    pass
 
 
 def _cells(sheet: Any) -> Iterator[Cells]:

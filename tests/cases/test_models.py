@@ -14,7 +14,7 @@ from cli.main import recli
 from shared.datasets.dataset import DEMO_FACTS
 from shared.settings import Settings
 from shared.store.schema import open_database
-from tests.cases.support import FILES, GLOVE, QUICK, demo_rows, printed, refusal, write
+from tests.cases.support import FILES, GLOVE, QUICK, demo_rows, plain_rows, printed, refusal, write
 from tests.support.grids import submit
 from tests.support.processes import RECLI, run
 from tests.support.stages import results_of
@@ -243,6 +243,16 @@ def test_skipped_rows_are_shown_wherever_a_score_is(database, tmp_path):
     assert note in run("predict", tmp_path / "model", path, "--skip-bad-rows").stderr
     query = "SELECT skipped ->> 'train' AS n FROM results ORDER BY cell_id"
     assert [str(row["n"]) for row in printed("sql", query)] == ["None", "2"]
+
+
+def test_compare_resamples_near_copies_together(sqlite, tmp_path):
+    splits = ["test"] * 10 + ["dev", "train"] * 20
+    rows = [
+        row | {"split": split} for row, split in zip(plain_rows(50, "abc"), splits, strict=True)
+    ]
+    rows += [row | {"text": row["text"].rstrip(".")} for row in rows[:10]]
+    results_of(sqlite, dataset=str(write(tmp_path / "set.csv", rows)), set=QUICK)
+    assert "of 10 test sentences" in " ".join(run("compare").stdout.split())
 
 
 def test_a_dry_run_refuses_a_name_that_is_taken(sqlite):

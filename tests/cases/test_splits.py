@@ -91,6 +91,9 @@ def folder(tmp_path):
     )
     (tmp_path / "set" / "rel2id.json").write_text('{"a": 0, "b": 1}')
     (tmp_path / "set" / "labels.txt").write_text("a\nb\n")
+    (tmp_path / "set" / "relations.csv").write_text(
+        "a,One was born in the other\nb,One is near the other"
+    )
     return tmp_path / "set"
 
 
@@ -99,7 +102,8 @@ def test_a_folders_other_files_are_read_or_listed(folder):
     write(folder / "train_part2.csv", plain_rows(60)[40:])
     assert checked(folder)["splits"] == {"train": 40, "dev": 8, "test": 10}
     assert re.search(
-        "Not read.*README.txt, labels.txt, rel2id.json", run("data", "check", folder).stderr
+        "Not read.*README.txt, labels.txt, rel2id.json, relations.csv",
+        run("data", "check", folder).stderr,
     )
 
 
