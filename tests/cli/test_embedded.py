@@ -51,7 +51,11 @@ def test_a_grid_from_start_to_finish(tmp_path):
     assert {row["state"] for row in sql("SELECT state FROM runs")} == {"complete", "pruned"}
     assert {row["state"] for row in sql("SELECT state FROM trials")} == {"COMPLETE", "PRUNED"}
     assert sql("SELECT 1 FROM runs WHERE kind = 'trial' AND test_score IS NOT NULL") == []
-    assert len(list((tmp_path / "home" / "artifacts").glob("*/weights-*"))) == 4
+    kept = sql(
+        "SELECT weights FROM runs WHERE seed = 1 OR run_id IN (SELECT best_run_id FROM results)"
+    )
+    stored = (tmp_path / "home" / "artifacts").glob("*/weights-*")
+    assert {path.name for path in stored} == {row["weights"] for row in kept}
 
     run = sql("SELECT * FROM runs WHERE kind = 'final'")[0]
     assert json.loads(run["environment"]).keys() >= {"recli", "torch", "threads"}
