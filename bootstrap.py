@@ -35,7 +35,7 @@ def install(with_dev_tools: bool) -> None:
         has_moved = home.exists() and home.read_text() != str(ROOT)
         venv.create(VENV, clear=has_moved or not python.exists(), symlinks=True, with_pip=True)
         home.write_text(str(ROOT))
-        project = ".[dev]" if with_dev_tools else "."
+        project = ".[dev]" if with_dev_tools else ".[all]"
         pip = [str(python), "-m", "pip", "install", "--quiet", "-c", "constraints.txt"]
         subprocess.run([*pip, "-e", project], cwd=ROOT, stdout=sys.stderr, check=True)
         for stamp in stamps:

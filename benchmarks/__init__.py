@@ -1,1 +1,6 @@
 """Measurements, each one command."""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "src"))  # where recli is not installed

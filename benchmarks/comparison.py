@@ -10,10 +10,10 @@ import click
 import numpy as np
 from scipy.special import ndtri
 
-from cli.formats import print_rows
-from orchestrator.intervals import Scored, margin
-from orchestrator.resampling import Resampler
-from shared.metrics import score
+from recli.cli.views.formats import print_rows
+from recli.orchestrator.analysis.intervals import Scored, margin
+from recli.orchestrator.analysis.resampling import Resampler
+from recli.shared.metrics import score
 
 _TEST, _DEV, _SEEDS, _SEED_DEVIATION = 2717, 1600, 3, 0.005
 _LABELS = np.array(["Other"] + [f"R{n}({o})" for n in range(9) for o in ("e1,e2", "e2,e1")])

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import click
 
-from cli.formats import print_rows
+from recli.cli.views.formats import print_rows
 
 _LAYOUTS = ("csv", "csv with emoji", "csv of repeats", "jsonl", "json")
 _WORDS = (  # common English ones, so that the rows are in a language
@@ -55,7 +55,7 @@ def measure(count: int, layout: str) -> tuple[float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "rows"), count, layout)
         started = time.perf_counter()
-        command = [sys.executable, "-m", "cli", "data", "check", str(path)]
+        command = [sys.executable, "-m", "recli", "data", "check", str(path)]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)

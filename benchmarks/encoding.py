@@ -14,14 +14,15 @@ import numpy as np
 import torch
 import transformers
 
-from cli.formats import print_rows
-from shared.datasets.dataset import load_dataset
-from shared.downloads.encoders import BERT, fetch_encoder
-from shared.downloads.parsers import ENGLISH, fetch_parser
-from shared.settings import Settings
-from worker.features.encoder import TransformerEncoder
-from worker.graphs.parses import Words
-from worker.parsing.spacy_parser import SpacyParser
+from recli.cli.views.formats import print_rows
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.downloads.encoders import BERT, fetch_encoder
+from recli.shared.downloads.parsers import ENGLISH, fetch_parser
+from recli.shared.site import Site
+from recli.shared.specs.pipeline import Encoding
+from recli.worker.inputs.parses import Words
+from recli.worker.pipeline.encode.encoder import TransformerEncoder
+from recli.worker.pipeline.parse.spacy_parser import SpacyParser
 
 _LAYERS, _BATCH = range(5, 13), 32
 
@@ -30,7 +31,9 @@ Encode = Callable[[Sentences], np.ndarray]
 
 
 def recli_encoder(folder: Path) -> Encode:
-    encoder = TransformerEncoder(folder, _LAYERS, torch.device("cpu"), scale="none")
+    layers = _LAYERS[0], _LAYERS[-1]
+    encoding = Encoding(encoder=BERT, layers=layers, pieces="sentence", scale="none")
+    encoder = TransformerEncoder(folder, encoding, torch.device("cpu"))
 
     def encode(sentences: Sentences) -> np.ndarray:
         found = encoder.encode(sentences)
@@ -65,13 +68,13 @@ def plain_encoder(folder: Path) -> Encode:
 @click.option("--threads", default=1)
 def main(count: int, threads: int) -> None:
     torch.set_num_threads(threads)
-    settings = Settings.from_environment()
-    examples = load_dataset("semeval", 0, settings).examples[:count]
-    parser = SpacyParser(fetch_parser(ENGLISH, settings))
+    site = Site.from_environment()
+    examples = load_dataset("semeval", 0, site).examples[:count]
+    parser = SpacyParser(fetch_parser(ENGLISH, site))
     sentences = parser.parse([example.sentence for example in examples]).for_encoder()
     rows, vectors = [], []
     for name, make in (("recli", recli_encoder), ("transformers", plain_encoder)):
-        encode = make(fetch_encoder(BERT, settings))
+        encode = make(fetch_encoder(BERT, site))
         encode(sentences[:_BATCH])
         started = time.perf_counter()
         vectors.append(encode(sentences))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from worker.graphs.graph import Graph
-from worker.graphs.parses import ROOT, Parses
-from worker.graphs.ragged import expand, offsets_of, select
+from recli.worker.inputs.graph import Graph
+from recli.worker.inputs.parses import ROOT, Parses
+from recli.worker.inputs.ragged import expand, offsets_of, select
 
 _AT_ONCE = 500_000
 _RELATIONS, _ROLES = 45, 30

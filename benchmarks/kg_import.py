@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 from benchmarks.generated import write_random_facts
-from cli.formats import print_rows
+from recli.cli.views.formats import print_rows
 
 
 def disk_use(folder: Path) -> int:
@@ -30,7 +30,7 @@ def measure(file: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as home:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("RECLI_")}
         environment |= {"RECLI_HOME": home, "RECLI_CACHE": home}
-        recli = [sys.executable, "-m", "cli"]
+        recli = [sys.executable, "-m", "recli"]
         subprocess.run([*recli, "db", "upgrade"], env=environment, check=True, capture_output=True)
         started, most_disk = time.perf_counter(), 0
         process = subprocess.Popen(

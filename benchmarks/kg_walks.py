@@ -17,17 +17,17 @@ import click
 import numpy as np
 
 from benchmarks.generated import random_facts
-from cli.formats import print_rows
-from shared.datasets.dataset import load_dataset
-from shared.knowledge.compact import write_facts
-from shared.knowledge.delimited import Triple
-from shared.knowledge.dumps import read_triples
-from shared.knowledge.lookup import MISSING, Names
-from shared.settings import Settings
-from shared.store.arrays import Artifact, read_artifact
-from worker.knowledge.facts import Facts
-from worker.knowledge.paths import shortest_path
-from worker.knowledge.rdf2vec import Walks
+from recli.cli.views.formats import print_rows
+from recli.shared.arrays import Artifact, read_artifact
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.knowledge.compact import write_facts
+from recli.shared.knowledge.delimited import Triple
+from recli.shared.knowledge.dumps import read_triples
+from recli.shared.knowledge.lookup import MISSING, Names
+from recli.shared.site import Site
+from recli.worker.pipeline.knowledge.facts import Facts
+from recli.worker.pipeline.knowledge.paths import shortest_path
+from recli.worker.pipeline.knowledge.rdf2vec import Walks
 
 WALKS, DEPTH = 100, 4
 # Some of the versions that it asks for no longer install.
@@ -49,8 +49,8 @@ _PEER = [
 ]
 
 
-def peer_python(settings: Settings) -> Path:
-    folder = settings.cache / "pyrdf2vec"
+def peer_python(site: Site) -> Path:
+    folder = site.cache / "pyrdf2vec"
     if not (folder / "ready").exists():
         venv.create(folder, clear=True, with_pip=True)
         for packages in _PEER:
@@ -60,12 +60,12 @@ def peer_python(settings: Settings) -> Path:
 
 
 def compare_walks(source: Path, dataset: str, peer_entities: int, folder: Path) -> None:
-    settings = Settings.from_environment()
+    site = Site.from_environment()
     with (folder / "facts.tsv").open("w") as file:
         file.writelines("\t".join(fact) + "\n" for fact in read_triples(source) if fact)
     write_facts(read_triples(source), folder / "graph")
     graph = read_artifact(folder / "graph")
-    names, examples = Names(graph), load_dataset(dataset, 0, settings).examples
+    names, examples = Names(graph), load_dataset(dataset, 0, site).examples
     pairs = names.numbers(name for example in examples for name in example.entities).reshape(-1, 2)
     entities = np.unique(pairs[pairs != MISSING])
 
@@ -74,7 +74,7 @@ def compare_walks(source: Path, dataset: str, peer_entities: int, folder: Path) 
     ours = made / (time.perf_counter() - started)
     sample = np.random.default_rng(0).permutation(entities)[:peer_entities]
     command = [
-        peer_python(settings),
+        peer_python(site),
         Path(__file__).with_name("pyrdf2vec_peer.py"),
         folder / "facts.tsv",
     ]

@@ -14,15 +14,15 @@ from pathlib import Path
 
 import click
 
-from shared.datasets.dataset import load_dataset
-from shared.datasets.example import Example
-from shared.datasets.identity import identity_of
-from shared.hashing import content_key
-from shared.settings import Settings
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.datasets.example import Example
+from recli.shared.datasets.identity import identity_of
+from recli.shared.hashing import content_key
+from recli.shared.site import Site
 
 
 def recli(*arguments: object) -> str:
-    command = [sys.executable, "-m", "cli", *map(str, arguments)]
+    command = [sys.executable, "-m", "recli", *map(str, arguments)]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
@@ -41,7 +41,7 @@ def write(path: Path, examples: list[Example]) -> Path:
 @click.option("--kg-source", required=True)
 def main(dataset: str, kg_source: str) -> None:
     parts: dict[bool, list[Example]] = {True: [], False: []}
-    for example in load_dataset(dataset, 0, Settings.from_environment()).examples:
+    for example in load_dataset(dataset, 0, Site.from_environment()).examples:
         parts[int(content_key("new", identity_of(example.sentence.text)), 16) % 5 == 0].append(
             example
         )

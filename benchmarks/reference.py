@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import GCNConv, RGATConv, RGCNConv, SGConv
 
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.graph import SELF_LOOP, Graph
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.graph import SELF_LOOP, Graph
 
 
 def listed_edges(graphs: ExampleGraphs, examples: np.ndarray) -> tuple[Tensor, Tensor]:

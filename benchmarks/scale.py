@@ -16,11 +16,11 @@ import click
 import psutil
 
 from benchmarks.isolation import private_memory, temporary_home
-from cli.formats import print_rows
-from shared.datasets.dataset import Dataset, load_dataset
-from shared.settings import Settings
-from shared.store.query import read_only_query
-from shared.store.schema import open_database
+from recli.cli.views.formats import print_rows
+from recli.shared.datasets.dataset import Dataset, load_dataset
+from recli.shared.site import Site
+from recli.shared.store.query import read_only_query
+from recli.shared.store.schema import open_database
 
 _JOBS = {"parse": "parsing", "encode": "encoding", "graph": "the graph", "final": "training"}
 
@@ -38,7 +38,7 @@ def write_copies(dataset: Dataset, copies: int, path: Path) -> Path:
 
 
 def measure(path: Path, flags: list[str]) -> dict[str, float]:
-    command = [sys.executable, "-m", "cli", "submit-grid", "--dataset", str(path), *flags]
+    command = [sys.executable, "-m", "recli", "submit-grid", "--dataset", str(path), *flags]
     started, peak = time.perf_counter(), 0.0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -47,7 +47,7 @@ def measure(path: Path, flags: list[str]) -> dict[str, float]:
     if process.returncode:
         raise click.ClickException("The grid failed.")
     found = {"seconds for the command": time.perf_counter() - started}
-    database = open_database(Settings.from_environment())
+    database = open_database(Site.from_environment())
     totals = read_only_query(database, "SELECT kind, sum(seconds) FROM jobs GROUP BY kind")[1]
     seconds = {row[0]: row[1] for row in totals}
     found |= {f"job seconds for {name}": seconds[kind] for kind, name in _JOBS.items()}
@@ -60,7 +60,7 @@ def measure(path: Path, flags: list[str]) -> dict[str, float]:
 @click.option("--features", default="bert")
 @click.option("--epochs", default=3)
 def main(times: int, features: str, epochs: int) -> None:
-    semeval = load_dataset("semeval", 0, Settings.from_environment())
+    semeval = load_dataset("semeval", 0, Site.from_environment())
     flags = f"--graphs syn --features {features} --trials 0 --seeds 1 --epochs {epochs}".split()
     sizes = []
     for copies in (1, times):

@@ -13,25 +13,25 @@ import click
 import sqlalchemy as sa
 
 from benchmarks import sleeper
-from cli.formats import print_rows
-from orchestrator import leases
-from orchestrator.broker import Broker
-from orchestrator.grids import save_grid
-from orchestrator.lookup import Grid
-from orchestrator.plan import plan_grid
-from orchestrator.progress import read_progress
-from orchestrator.reconciler import reconcile
-from orchestrator.watching import watch_cluster
-from shared.catalog import QUEUES
-from shared.settings import Settings
-from shared.spec import build_spec
-from shared.store.database import Database
-from shared.store.schema import open_database
-from shared.store.tables import job
+from recli.cli.views.formats import print_rows
+from recli.orchestrator.planning.plan import plan_grid
+from recli.orchestrator.planning.storing import save_grid
+from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.progress import read_progress
+from recli.orchestrator.queue.reconciler import reconcile
+from recli.orchestrator.watching import watch_cluster
+from recli.shared.site import Site
+from recli.shared.specs.grid import build_spec
+from recli.shared.states import Queue
+from recli.shared.store.database import Database
+from recli.shared.store.records import GridRecord
+from recli.shared.store.schema import open_database
+from recli.shared.store.tables import job
 from tests.support.servers import Postgres, Redis
 
 
-def submit(database: Database, cells: int, trials: int, seeds: int) -> Grid:
+def submit(database: Database, cells: int, trials: int, seeds: int) -> GridRecord:
     spec = {
         "dataset": "demo",
         "graphs": "syn",
@@ -40,7 +40,7 @@ def submit(database: Database, cells: int, trials: int, seeds: int) -> Grid:
         "seeds": seeds,
     }
     vary = {"hidden": list(range(1, cells + 1))}
-    return save_grid(database, plan_grid(build_spec({**spec, "vary": vary}), database.settings))
+    return save_grid(database, plan_grid(build_spec({**spec, "vary": vary}), database.site))
 
 
 def busy_share(database: Database, slots: int, rounds: int) -> float:
@@ -65,7 +65,7 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
     done, status_seconds, started = 0, 0.0, time.perf_counter()
     while True:
         reconcile(database, broker)
-        waiting = [(queue, ids[-1]) for queue in QUEUES if (ids := broker.waiting(queue))]
+        waiting = [(queue, ids[-1]) for queue in Queue if (ids := broker.waiting(queue))]
         if not waiting:
             break
         queue, job_id = waiting[0]
@@ -98,7 +98,7 @@ def main(slots: int, rounds: int, sizes: list[int]) -> None:
             os.environ["RECLI_HOME"] = home
             os.environ["RECLI_BROKER_URL"] = redis.url
             os.environ["RECLI_DATABASE_URL"] = postgres.new_database()
-            return open_database(Settings.from_environment())
+            return open_database(Site.from_environment())
 
         if rounds:
             share = busy_share(fresh_database(), slots, rounds)

@@ -10,7 +10,7 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-from cli.formats import print_rows
+from recli.cli.views.formats import print_rows
 
 
 def median_seconds(command: list[str]) -> float:

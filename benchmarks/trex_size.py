@@ -19,15 +19,15 @@ import psutil
 
 from benchmarks.generated import write_random_facts
 from benchmarks.isolation import private_memory, temporary_home
-from cli.formats import print_rows
-from orchestrator.embedded.services import start_redis
-from orchestrator.grids import save_grid
-from orchestrator.plan import plan_in
-from orchestrator.progress import read_errors, read_progress
-from shared.settings import Settings
-from shared.spec import build_spec
-from shared.store.query import read_only_query
-from shared.store.schema import open_database
+from recli.cli.views.formats import print_rows
+from recli.orchestrator.embedded.services import start_redis
+from recli.orchestrator.planning.plan import plan_in
+from recli.orchestrator.planning.storing import save_grid
+from recli.orchestrator.queue.progress import read_errors, read_progress
+from recli.shared.site import Site
+from recli.shared.specs.grid import build_spec
+from recli.shared.store.query import read_only_query
+from recli.shared.store.schema import open_database
 
 LABELS, ENTITIES = 228, 2000
 _LONGEST, _SHORTEST = 45, 8  # tokens
@@ -48,7 +48,7 @@ def write_dataset(path: Path, size: int) -> Path:
 
 
 def run(folder: Path, size: int) -> None:
-    database = open_database(Settings.from_environment())
+    database = open_database(Site.from_environment())
     flags = {"graphs": "fully+syn", "features": "bert", "kg": "wikidata-path", "trials": 0}
     flags |= {"seeds": 1, "epochs": 1, "dataset": str(write_dataset(folder / "set.jsonl", size))}
     flags["kg_source"] = str(write_random_facts(folder / "facts.tsv", 8 * ENTITIES))
@@ -60,7 +60,7 @@ def run(folder: Path, size: int) -> None:
         try:
             while (progress := read_progress(database, grid.id)).state == "running":
                 memory = private_memory(psutil.Process(worker.pid))
-                for job in progress.running:
+                for job, _ in progress.running:
                     peaks[job.kind] = max(peaks.get(job.kind, 0), memory)
                 time.sleep(0.2)
         finally:

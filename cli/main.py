@@ -7,24 +7,24 @@ from typing import Any
 
 import click
 
-from cli.commands import (
+from recli.cli.commands import (
     answer,
     cache,
-    completion,
     data,
     doctor,
     graph,
-    grids,
-    knowledge,
+    jobs,
+    kg,
     model,
     parses,
     query,
+    shell,
     submit,
     worker,
 )
-from cli.output import note, start_logging
-from shared.errors import RecliError
-from shared.versions import CODE
+from recli.cli.views.output import note, start_logging
+from recli.shared.errors import RecliError
+from recli.shared.versions import CODE
 
 INTERRUPTED = 130
 
@@ -52,10 +52,10 @@ def recli() -> None:
 
 for _command in (
     *(submit.submit_grid, worker.worker, doctor.doctor, cache.fetch, cache.cache),
-    *(grids.status, grids.logs, grids.cancel, grids.retry),
+    *(jobs.status, jobs.logs, jobs.cancel, jobs.retry),
     *(answer.compare, answer.report, answer.dashboard, model.export, model.predict),
-    *(graph.graph, parses.parses, parses.train_parser, knowledge.kg, data.data),
-    *(query.results, query.sql, query.score, query.db, completion.completion),
+    *(graph.graph, parses.parses, parses.train_parser, kg.kg, data.data),
+    *(query.results, query.sql, query.score, query.db, shell.completion),
 ):
     recli.add_command(_command)
 

@@ -15,14 +15,14 @@ CMD ["worker"]
 FROM base AS cpu
 RUN micromamba install -y -n base -c conda-forge python=3.11 pip pytorch-cpu=2.13.0 \
     && micromamba clean -y --all
-RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt /source
+RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt '/source[all]'
 USER 10001
 
 # For --srl allennlp. Its environment lies outside /cache, which a volume would cover.
 FROM cpu AS allennlp
 USER root
 RUN RECLI_CACHE=/opt/recli PIP_NO_CACHE_DIR=1 python -c \
-    "from shared.downloads.allennlp import *; allennlp_python(Settings.from_environment())"
+    "from recli.shared.downloads.allennlp import *; allennlp_python(Site.from_environment())"
 ENV RECLI_ALLENNLP_PYTHON=/opt/recli/conda/allennlp-2.10.1/bin/python
 USER 10001
 
@@ -30,5 +30,5 @@ USER 10001
 FROM base AS cuda
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 RUN micromamba install -y -n base -c conda-forge python=3.11 pip && micromamba clean -y --all
-RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt /source
+RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt '/source[all]'
 USER 10001

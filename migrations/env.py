@@ -1,9 +1,9 @@
-"""Runs inside the transaction that `shared.store.schema.upgrade` has opened."""
+"""Runs inside the transaction that `recli.shared.store.schema.upgrade` has opened."""
 
 from alembic import context
 
-from shared.store.schema import VERSION_TABLE
-from shared.store.tables import metadata
+from recli.shared.store.schema import VERSION_TABLE
+from recli.shared.store.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from orchestrator.broker import Broker
-from orchestrator.embedded.services import embedded_services
-from orchestrator.progress import Progress, read_progress
-from orchestrator.reconciler import reconcile
-from shared.errors import Unavailable
-from shared.store.database import Database
+from recli.orchestrator.embedded.services import embedded_services
+from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.progress import Progress, read_progress
+from recli.orchestrator.queue.reconciler import reconcile
+from recli.shared.errors import Unavailable
+from recli.shared.states import JobState
+from recli.shared.store.database import Database
 
 log = logging.getLogger("recli")
 
@@ -21,7 +22,7 @@ Show = Callable[[Progress], None]
 
 def run_grid(database: Database, grid_id: int, show: Show) -> Progress:
     """Follow the cluster's work, or without a cluster do the work on this machine."""
-    if database.settings.broker_url:
+    if database.site.broker_url:
         return watch_cluster(database, grid_id, show)
     with embedded_services(database, grid_id) as keep_up:
         return _watch(database, grid_id, show, keep_up)
@@ -29,7 +30,7 @@ def run_grid(database: Database, grid_id: int, show: Show) -> Progress:
 
 def watch_cluster(database: Database, grid_id: int, show: Show) -> Progress:
     """Follow work that other processes do, and reconcile if there is a broker to do it with."""
-    if url := database.settings.broker_url:
+    if url := database.site.broker_url:
         broker = Broker(url, database)
         return _watch(database, grid_id, show, lambda: reconcile(database, broker))
     return _watch(database, grid_id, show, lambda: None)
@@ -42,7 +43,7 @@ def _watch(database: Database, grid_id: int, show: Show, keep_up: Callable[[], N
         try:
             progress = read_progress(database, grid_id)
             show(replace(progress, seconds_left=None) if outage else progress)
-            if progress.state != "running":
+            if progress.state != JobState.RUNNING:
                 return progress
             keep_up()
             outage = False

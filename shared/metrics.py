@@ -6,14 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-# The scores that a grid can be judged by, with the names that tables show.
-METRICS = {
-    "official_f1": "SemEval's official macro-F1",
-    "macro_f1": "macro-F1",
-    "micro_f1": "micro-F1",
-    "weighted_f1": "weighted F1",
-    "accuracy": "accuracy",
-}
+
+@dataclass(frozen=True)
+class Metric:
+    """A score that a grid can be judged by. Higher is better."""
+
+    title: str  # as tables show it
+
+
+OFFICIAL_F1, ACCURACY = Metric("SemEval's official macro-F1"), Metric("accuracy")
+MACRO_F1, MICRO_F1, WEIGHTED_F1 = Metric("macro-F1"), Metric("micro-F1"), Metric("weighted F1")
 
 _DIRECTION = re.compile(r"\((e1,e2|e2,e1)\)$")
 _PARTS = ("precision", "recall", "f1")

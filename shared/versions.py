@@ -1,6 +1,6 @@
 """The versions that say whether two processes would compute the same thing."""
 
-from shared.hashing import content_key
+from recli.shared.hashing import content_key
 
 VERSION = "0.1.0"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from xopen import xopen
 
-from shared.datasets.text import UNREADABLE, cannot_read
-from shared.errors import InputError
+from recli.shared.errors import InputError
+from recli.shared.text import UNREADABLE, cannot_read
 
 _IN_NUMBERS = b"0123456789.eE+-"
 _WIDTH_FROM_LINES = 20

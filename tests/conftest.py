@@ -4,8 +4,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.support.data import write_word_vectors
 from tests.support.servers import S3, Postgres, Redis
 
@@ -22,7 +22,7 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("recli")
 
 KIT_DATA = Path(__file__).parents[2] / "shared" / "data"
-_USER_SETTINGS = Settings.from_environment()
+_USER_SITE = Site.from_environment()
 
 
 def pytest_addoption(parser):
@@ -35,7 +35,7 @@ def _clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("RECLI_", "AWS_"))]:
             patch.delenv(name)
-        patch.setenv("RECLI_CACHE", str(_USER_SETTINGS.cache))
+        patch.setenv("RECLI_CACHE", str(_USER_SITE.cache))
         patch.setenv("RECLI_HOME", str(tmp_path_factory.mktemp("home")))
         vectors = write_word_vectors(tmp_path_factory.mktemp("glove") / "vectors.txt")
         patch.setenv("RECLI_GLOVE_PATH", str(vectors))
@@ -48,8 +48,8 @@ def _own_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def settings():
-    return Settings.from_environment()
+def site():
+    return Site.from_environment()
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +62,7 @@ def public_data():
     """Finds a file of public data, which the repository does not hold."""
 
     def find(name):
-        if not (path := (_USER_SETTINGS.data_mirror or KIT_DATA) / name).exists():
+        if not (path := (_USER_SITE.data_mirror or KIT_DATA) / name).exists():
             pytest.skip(f"needs {name}; set RECLI_DATA_MIRROR")
         return path
 
@@ -96,14 +96,14 @@ def empty_database(request, monkeypatch):
 
 @pytest.fixture
 def database(empty_database):
-    opened = open_database(Settings.from_environment())
+    opened = open_database(Site.from_environment())
     yield opened
     opened.engine.dispose()
 
 
 @pytest.fixture
-def sqlite(settings):
+def sqlite(site):
     """For a test that is slow, and does not depend on the kind of database."""
-    opened = open_database(settings)
+    opened = open_database(site)
     yield opened
     opened.engine.dispose()

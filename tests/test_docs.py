@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 import pytest
 
-from cli.main import recli
-from orchestrator.plan import plan_grid
-from shared.spec import build_spec
-from shared.store.query import VIEWS, read_only_query
+from recli.cli.main import recli
+from recli.orchestrator.planning.plan import plan_grid
+from recli.shared.specs.grid import build_spec
+from recli.shared.store.query import VIEWS, read_only_query
 from tests.support.grids import claim, finish_final, prepare, submit
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -34,9 +34,9 @@ def test_the_documented_views_and_queries_are_true(database):
         assert f"`{', '.join(columns)}`" in (DOCS / "sql.md").read_text("utf-8")
 
 
-def test_the_documented_config_makes_a_plan(tmp_path, settings):
+def test_the_documented_config_makes_a_plan(tmp_path, site):
     (tmp_path / "grid.toml").write_text(blocks("commands.md", "toml")[0])
-    planned = plan_grid(build_spec({"dataset": "demo"}, tmp_path / "grid.toml"), settings)
+    planned = plan_grid(build_spec({"dataset": "demo"}, tmp_path / "grid.toml"), site)
     assert len(planned.cells) == 4 and "weight_decay" in planned.cells[0].recipe.space
 
 

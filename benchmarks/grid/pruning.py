@@ -14,24 +14,25 @@ import numpy as np
 import sqlalchemy as sa
 import torch
 
-from cli.formats import print_rows
-from orchestrator.lookup import Grid
-from orchestrator.planned import cell_name
-from orchestrator.recipe import Recipe
-from shared.hyperparameters import Hyperparameters
-from shared.settings import Settings
-from shared.store.artifacts import ArtifactStore
-from shared.store.database import Database
-from shared.store.tables import cell, epoch, grid_job, job, run
-from worker.job_environment import JOB_ENVIRONMENT
-from worker.slots import usable_cores
-from worker.stages.evaluation import Evaluation
-from worker.stages.inputs import training_data
-from worker.training.loop import Diverged
-from worker.training.trainer import Trainer
+from recli.cli.views.formats import print_rows
+from recli.orchestrator.queue.leases import Lease
+from recli.orchestrator.queue.lookup import find_recipe
+from recli.shared.registry import MODELS
+from recli.shared.site import Site
+from recli.shared.specs.jobs import JobSpec, TrialJob
+from recli.shared.store.database import Database
+from recli.shared.store.records import CellRecord, GridRecord
+from recli.shared.store.tables import cell, epoch, grid_job, job, run
+from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
+from recli.worker.runtime.slots import usable_cores
+from recli.worker.stages.context import Job
+from recli.worker.stages.evaluation import Evaluation
+from recli.worker.stages.inputs import training_data
+from recli.worker.training.loop import Diverged
+from recli.worker.training.trainer import Trainer
 
 
-def print_pruning(database: Database, grid: Grid, retrain: int) -> None:
+def print_pruning(database: Database, grid: GridRecord, retrain: int) -> None:
     """`retrain` cells are drawn at random, with a fixed seed."""
     seconds = sa.select(sa.func.sum(epoch.c.train_seconds)).where(epoch.c.run_id == run.c.id)
     with database.read() as connection:
@@ -56,7 +57,7 @@ def print_pruning(database: Database, grid: Grid, retrain: int) -> None:
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
         ends = {
             trial.id: pool.submit(
-                _train_to_the_end, trial.payload["recipe"], trial.params, trial.seed
+                _train_to_the_end, TrialJob(**trial.payload).recipe, trial.params, trial.seed
             )
             for trial in pruned
             if trial.cell_id in {row.id for row in chosen}
@@ -68,23 +69,18 @@ def print_pruning(database: Database, grid: Grid, retrain: int) -> None:
         others = [ends[trial.id].result() for trial in own if trial.id in ends]
         best = max(others, default=0)
         scores = (f"{score:.4f}" for score in (kept, best, max(best - kept, 0)))
-        rows.append([cell_name(row._mapping), len(others), *scores])
+        rows.append([CellRecord.of(row).name, len(others), *scores])
     print_rows(["cell", "pruned", "the best kept", "the best pruned, at its end", "regret"], rows)
 
 
 def _train_to_the_end(recipe_key: str, params: dict[str, Any], seed: int) -> float:
     torch.set_num_threads(1)
-    database = Database(Settings.from_environment())
-    with database.read() as connection:
-        recipe = Recipe.load(connection, recipe_key)
-        names = [
-            connection.execute(sa.select(job.c.artifact).filter_by(key=key)).scalar_one()
-            for key in (recipe.graph, *recipe.features)
-        ]
-    inputs = list(map(ArtifactStore(database).read, names))
-    data = training_data(inputs, Evaluation(database, recipe), torch.device("cpu"))
+    database = Database(Site.from_environment())
+    recipe, lease = find_recipe(database, recipe_key), Lease(0, 0, "", JobSpec(), True)
+    reader = Job(lease, database, torch.device("cpu"))
+    data = training_data(reader, recipe, Evaluation(database, recipe))
     best = 0.0
     with suppress(Diverged):
-        for done in Trainer(data, Hyperparameters.among(params), seed, recipe.model).epochs():
+        for done in Trainer(data, MODELS[recipe.model].of(params), seed).epochs():
             best = max(best, done.dev_score)
     return best

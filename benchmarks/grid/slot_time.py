@@ -10,13 +10,13 @@ import click
 import numpy as np
 import sqlalchemy as sa
 
-from cli.formats import print_rows
-from orchestrator.lookup import Grid
-from shared.store.database import Database
-from shared.store.tables import grid_job, job, job_log
+from recli.cli.views.formats import print_rows
+from recli.shared.store.database import Database
+from recli.shared.store.records import GridRecord
+from recli.shared.store.tables import grid_job, job, job_log
 
 
-def print_slot_time(database: Database, grid: Grid) -> None:
+def print_slot_time(database: Database, grid: GridRecord) -> None:
     query = sa.select(job, job_log.c.text).join(grid_job).outerjoin(job_log)
     with database.read() as connection:
         jobs = connection.execute(query.where(grid_job.c.grid_id == grid.id)).all()

@@ -21,8 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.training_step.workload import FEATURES, GRAPHS, Case, write_generated
-from shared.catalog import LAYERS
-from worker.job_environment import JOB_ENVIRONMENT
+from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 
 Figures = dict[str, float]
 Measure = Callable[[Case], Figures]
@@ -66,7 +65,11 @@ def main() -> None:
     parser.add_argument("--bare", action="store_true", help="generated graphs, and no pyg-lib")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=1, help="turns at each case, for its median")
-    axes = {"layers": list(LAYERS), "features": list(FEATURES), "graphs": list(GRAPHS)}
+    axes = {
+        "layers": ["gcn", "rgcn", "rgat", "sgc"],
+        "features": list(FEATURES),
+        "graphs": list(GRAPHS),
+    }
     for name, choices in axes.items():
         parser.add_argument(f"--{name}", nargs="+", choices=choices, default=choices)
     options = parser.parse_args()

@@ -6,16 +6,12 @@ from pathlib import Path
 import torch
 
 from benchmarks.training_step.workload import GRAPHS, SENTENCES, write_graphs
-from shared.datasets.dataset import load_dataset
-from shared.downloads.conda import create_environment, install_once
-from shared.downloads.parsers import ENGLISH, fetch_parser
-from shared.semantics.labeller import WEIGHTS
-from shared.settings import Settings, make_folder
-from shared.store.arrays import read_artifact
-from worker.features.encoder import load_encoder
-from worker.parsing.edge_parser import find_edges, load_parser
-from worker.parsing.spacy_parser import SpacyParser
-from worker.training.features import FeatureTable
+from recli.orchestrator.sources.parses import SemanticSources
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.downloads.conda import create_environment, install_once
+from recli.shared.downloads.parsers import ENGLISH
+from recli.shared.site import Site, make_folder
+from recli.worker.pipeline.steps import Pipeline
 
 _PEER = ["python 3.11.*", "pyg-lib 0.4.*", "pytorch_geometric 2.7.*", "pytorch * cpu*"]
 
@@ -23,17 +19,17 @@ _PEER = ["python 3.11.*", "pyg-lib 0.4.*", "pytorch_geometric 2.7.*", "pytorch *
 def pyg_lib_python() -> Path:
     install = partial(create_environment, packages=_PEER)
     remedy = "Check the network, or use --bare."
-    return install_once("pyg-lib", Settings.from_environment(), install, remedy) / "bin" / "python"
+    return install_once("pyg-lib", Site.from_environment(), install, remedy) / "bin" / "python"
 
 
 def semeval_graphs() -> Path:
-    settings, cpu = Settings.from_environment(), torch.device("cpu")
-    folder = make_folder(settings.cache / "training-step", "RECLI_CACHE")
+    site, cpu = Site.from_environment(), torch.device("cpu")
+    folder = make_folder(site.cache / "training-step", "RECLI_CACHE")
     if (folder / f"{GRAPHS[-1]}.json").exists():
         return folder
-    sentences = [example.sentence for example in load_dataset("semeval", 0, settings).examples]
-    parses = SpacyParser(fetch_parser(ENGLISH, settings)).parse(sentences[:SENTENCES])
-    labeller = read_artifact(WEIGHTS)
-    vectors = load_encoder(labeller.meta["features"], settings, cpu).encode(parses.for_encoder())
-    roles = find_edges(*load_parser(labeller, cpu), FeatureTable([vectors], cpu), parses.offsets)
-    return write_graphs(folder, parses, roles)
+    sentences = [example.sentence for example in load_dataset("semeval", 0, site).examples]
+    pipeline, labeller = Pipeline(site, cpu, Path), SemanticSources([], "", site).of("sem").spec
+    parses = pipeline.parse(ENGLISH, sentences[:SENTENCES])
+    assert labeller.features
+    roles = pipeline.edges(labeller, parses, [pipeline.encode(labeller.features, parses)])
+    return write_graphs(folder, parses, roles.graph)

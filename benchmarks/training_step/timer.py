@@ -26,9 +26,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.reference import ReferenceClassifier, listed_edges
 from benchmarks.training_step.workload import FEATURES, LABELS, Case, read_graphs
-from worker.models.products import HAS_ONEDNN, segment_product
-from worker.training.features import FeatureTable, TokenVectors
-from worker.training.trainer import Trainer, TrainingData
+from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.models.backends.products import HAS_ONEDNN, segment_product
+from recli.worker.training.trainer import Trainer, TrainingData
 
 _BATCHES, _MOST_STEPS, _FEWEST_STEPS = 32, 128, 3
 _RGAT_COPIES = 3  # of a matrix for each edge, at the peak of PyG's backward pass
@@ -47,7 +47,7 @@ def median_ms(step: Callable[[int], object], seconds: float = 3) -> float:
 
 
 def time_ours(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict[str, float]:
-    trainer, device = Trainer(data, case.settings, seed=0), data.features.device
+    trainer, device = Trainer(data, case.config, seed=0), data.features.device
     ms = median_ms(lambda number: trainer.step(batches[number]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak
@@ -56,7 +56,7 @@ def time_ours(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict
         return 2 * math.prod(values) * weight[0]
 
     mapping = {torch.ops.mkldnn._linear_pointwise: onednn_operations} if HAS_ONEDNN else {}
-    counted = Trainer(data, replace(case.settings, optimiser="sgd"), seed=0)  # no compiled kernels
+    counted = Trainer(data, replace(case.config, optimiser="sgd"), seed=0)  # no compiled kernels
     with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
         counted.step(batches[0])
     rows, matrix = torch.randn(1024, 768, device=device), torch.randn(768, 256, device=device)
@@ -68,8 +68,8 @@ def time_ours(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict
 
 
 def time_pyg(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict[str, float]:
-    settings, device = case.settings, data.features.device
-    graphs = data.graphs.switched(**settings.switches)
+    config, device = case.config, data.features.device
+    graphs = data.graphs.switched(**config.switches)
     ready = []
     for batch in batches:
         tokens, edges = listed_edges(graphs, batch)
@@ -77,14 +77,14 @@ def time_pyg(case: Case, data: TrainingData, batches: list[np.ndarray]) -> dict[
         labels = torch.from_numpy(data.train_labels[batch])
         parts = (data.features.gather(tokens.numpy()), edges, entities, labels)
         ready.append([part.to(device) for part in parts])
-    copied = max(edges.shape[1] for _, edges, *_ in ready) * case.width * settings.hidden * 4
+    copied = max(edges.shape[1] for _, edges, *_ in ready) * case.width * config.hidden * 4
     if case.layer == "rgat" and _RGAT_COPIES * copied > 0.8 * memory_of(device):
         return {"gigabytes": copied // 1e9}
 
     model = ReferenceClassifier(
-        case.layer, graphs.graph, case.width, settings.hidden, LABELS, settings.dropout
+        case.layer, graphs.graph, case.width, config.hidden, LABELS, config.dropout
     )
-    optimiser = torch.optim.AdamW(model.to(device).parameters(), settings.lr, fused=True)
+    optimiser = torch.optim.AdamW(model.to(device).parameters(), config.lr, fused=True)
 
     def step(number: int) -> None:
         *inputs, labels = ready[number]
@@ -113,7 +113,7 @@ def measure(case: Case, side: str, folder: Path, threads: int) -> dict[str, floa
     vectors, every = random_vectors(case.width), np.arange(len(graphs.spans))
     features = FeatureTable([TokenVectors(vectors, graphs.rows % len(vectors))], device)
     labels = random.integers(LABELS, size=len(every))
-    batches = list(np.sort(random.permutation(every).reshape(_BATCHES, case.settings.batch_size)))
+    batches = list(np.sort(random.permutation(every).reshape(_BATCHES, case.config.batch_size)))
     data = TrainingData(features, graphs, every, labels, every, score_dev=lambda _: 0)
     return (time_ours if side == "recli" else time_pyg)(case, data, batches)
 
@@ -125,12 +125,19 @@ def main(side: str, folder: str, threads: str) -> None:
     for width, _ in FEATURES.values():
         random_vectors(width)
     versions = f"torch {torch.__version__}, PyG {torch_geometric.__version__}"
-    print(f"{versions}, {'GPU' if torch.cuda.is_available() else 'CPU'}, {threads} thread(s)")
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
+    print(f"{versions}, {device}, {threads} thread(s)")
     sys.stdout.flush()
     for line in sys.stdin:
+        case = (Case(*json.loads(line)), side, Path(folder), int(threads))
+        if torch.cuda.is_available():  # CUDA does not survive a fork, and counts its own memory
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+            print(json.dumps(measure(*case)), flush=True)
+            continue
         # A process for each case, so that its peak memory is its own.
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-            found = pool.submit(measure, Case(*json.loads(line)), side, Path(folder), int(threads))
+            found = pool.submit(measure, *case)
         print(json.dumps(found.result()), flush=True)
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.generated import random_parses, random_roles
-from shared.hyperparameters import Hyperparameters
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.graph import Graph, build_graph
-from worker.graphs.parses import Parses
+from recli.shared.specs.models import GnnConfig
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.graph import Graph
+from recli.worker.inputs.parses import Parses
+from recli.worker.pipeline.graphs.building import build_graph
 
 GRAPHS = ("chain", "fully", "syn", "highsyn", "sem", "fully+syn")
 FEATURES = {"bert": (768, 240), "glove": (100, 120)}  # the widths of the input and the layers
@@ -27,8 +28,8 @@ class Case(NamedTuple):
         return FEATURES[self.features][0]
 
     @property
-    def settings(self) -> Hyperparameters:
-        return Hyperparameters(
+    def config(self) -> GnnConfig:
+        return GnnConfig(
             layer=self.layer,
             hidden=FEATURES[self.features][1],
             lr=1e-3,

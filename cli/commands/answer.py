@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     FILE,
     complete_grid,
     format_option,
     grid_argument,
 )
+from recli.cli.views import output
 
 
 @click.command()
@@ -22,9 +22,9 @@ def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
 
     The intervals count the noise of both the test sample and the seeds, and hold all together.
     """
-    from cli.comparison_view import print_comparison
-    from orchestrator import comparison
-    from orchestrator.lookup import find_grid
+    from recli.cli.views.comparison import print_comparison
+    from recli.orchestrator.analysis import comparison
+    from recli.orchestrator.queue.lookup import find_grid
 
     database = output.database()
     grids = [find_grid(database, name) for name in dict.fromkeys(names or [None])]
@@ -36,8 +36,8 @@ def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
 @click.option("--out", type=FILE, default="report.html", show_default=True)
 def report(name: str | None, out: Path) -> None:
     """Write one HTML file with the conclusion, charts and the worst errors. It works offline."""
-    from cli.report.page import write_report
-    from orchestrator.lookup import find_grid
+    from recli.cli.report.page import write_report
+    from recli.orchestrator.queue.lookup import find_grid
 
     database = output.database()
     write_report(database, find_grid(database, name), out)
@@ -48,7 +48,7 @@ def report(name: str | None, out: Path) -> None:
 @click.option("--port", type=click.IntRange(0, 65_535), default=8080, show_default=True)
 def dashboard(port: int) -> None:
     """Show the searches in optuna-dashboard, read-only and on loopback, until Ctrl-C."""
-    from orchestrator.dashboard import HOST, dashboard_server
+    from recli.orchestrator.analysis.dashboard import HOST, dashboard_server
 
     with dashboard_server(output.database(), port) as server:
         click.echo(f"http://{HOST}:{server.server_port}/")

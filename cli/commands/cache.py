@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from cli import output
-from cli.options import dataset_of, parser_option, reading_options, srl_options
-from shared.settings import Settings
+from recli.cli.commands.options import dataset_of, parser_option, reading_options, srl_options
+from recli.cli.views import output
+from recli.shared.site import Site
 
 
 @click.command(context_settings={"show_default": True})
@@ -29,23 +29,23 @@ def fetch(
 
     With --srl allennlp, it builds AllenNLP's environment, which takes 2.5 GB.
     """
-    from orchestrator.prerequisites import (
+    from recli.orchestrator.planning.downloads import (
         allennlp_downloads,
         fetch_ahead,
         wordnet_download,
     )
-    from shared.downloads.parsers import resolve_parser
+    from recli.shared.downloads.parsers import resolve_parser
 
-    settings = Settings.from_environment()
+    site = Site.from_environment()
     names = [name.strip() for name in features.split(",") if name.strip()]
-    extras = allennlp_downloads(srl_archive, settings) if srl == "allennlp" or srl_archive else []
-    extras += [wordnet_download(settings)] if wordnet else []
+    extras = allennlp_downloads(srl_archive, site) if srl == "allennlp" or srl_archive else []
+    extras += [wordnet_download(site)] if wordnet else []
     fetched = [dataset_of(source, options).name for source in datasets]
-    fetched += fetch_ahead(names, settings, pipeline := resolve_parser(parser), extras)
-    from worker.inspection import check_parser
+    fetched += fetch_ahead(names, site, pipeline := resolve_parser(parser), extras)
+    from recli.worker.inference.inspection import check_parser
 
-    check_parser(pipeline, settings)
-    output.note(f"Ready in {settings.cache}: {', '.join(fetched)}.")
+    check_parser(pipeline, site)
+    output.note(f"Ready in {site.cache}: {', '.join(fetched)}.")
 
 
 @click.group()
@@ -56,8 +56,8 @@ def cache() -> None:
 @cache.command()
 def info() -> None:
     """Show the artifacts, this machine's copies of them, and its downloads."""
-    from cli.formats import print_rows
-    from orchestrator.housekeeping import usage
+    from recli.cli.views.formats import print_rows
+    from recli.orchestrator.disk import usage
 
     rows = [[u.use, u.files, f"{u.size / 1e6:,.1f}", u.place] for u in usage(output.database())]
     print_rows(["what", "files", "MB", "where"], rows)
@@ -66,7 +66,7 @@ def info() -> None:
 @cache.command()
 def prune() -> None:
     """Delete the artifacts that no unfinished grid and no export needs."""
-    from orchestrator import housekeeping
+    from recli.orchestrator import disk
 
-    freed = housekeeping.prune(output.database())
+    freed = disk.evict(output.database())
     output.note(f"Deleted {output.count(freed.files, 'file')}, {freed.size / 1e6:,.1f} MB.")

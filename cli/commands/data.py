@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     complete_dataset,
     format_option,
     reading_of,
     reading_options,
     scoring_options,
 )
-from shared.settings import Settings
+from recli.cli.views import output
+from recli.shared.site import Site
 
 _source = click.argument("source", metavar="NAME|PATH", shell_complete=complete_dataset)
 _split_seed = click.option(
@@ -37,12 +37,12 @@ def check(source: str, split_seed: int, form: str, **options: Any) -> None:
 
     The exit status is 2 if the file must be mended.
     """
-    from cli.data_view import print_check
-    from shared.datasets.dataset import scan_dataset
-    from shared.datasets.labels import Scoring
+    from recli.cli.views.data import print_check
+    from recli.shared.datasets.dataset import scan_dataset
+    from recli.shared.datasets.labels import Scoring
 
-    settings, reading = Settings.from_environment(), reading_of(options)
-    dataset = scan_dataset(source, split_seed, settings, reading, options["sample"])
+    site, reading = Site.from_environment(), reading_of(options)
+    dataset = scan_dataset(source, split_seed, site, reading, options["sample"])
     scoring = Scoring.of(dataset.labels(), options["metric"], options["negative_label"])
     print_check(dataset, reading, scoring, form)
     sys.exit(2 if dataset.refusal(reading) else 0)
@@ -56,14 +56,14 @@ def export(source: str, split_seed: int, **options: Any) -> None:
     """Print the examples as recli understands them, as JSON lines that it can read back."""
     import numpy as np
 
-    from cli.data_view import language_notes
-    from shared.datasets.bad_rows import skipped_note
-    from shared.datasets.dataset import scan_dataset
-    from shared.datasets.files import usable
-    from shared.datasets.writing import json_line
+    from recli.cli.views.data import language_notes
+    from recli.shared.datasets.bad_rows import skipped_note
+    from recli.shared.datasets.dataset import scan_dataset
+    from recli.shared.datasets.files import usable
+    from recli.shared.datasets.writing import json_line
 
-    settings, reading = Settings.from_environment(), reading_of(options)
-    dataset = scan_dataset(source, split_seed, settings, reading, options["sample"])
+    site, reading = Site.from_environment(), reading_of(options)
+    dataset = scan_dataset(source, split_seed, site, reading, options["sample"])
     corpus = usable(dataset.corpus, reading)
     for example in dataset.among(np.arange(len(corpus))):
         sys.stdout.write(json_line(example) + "\n")

@@ -4,17 +4,17 @@ import sys
 
 import click
 
-from cli import output
-from shared.settings import Settings
+from recli.cli.views import output
+from recli.shared.site import Site
 
 
 @click.command()
 def doctor() -> None:
     """Check the settings, services, models and devices of this machine."""
-    from worker.diagnosis import diagnose
+    from recli.worker.runtime.diagnosis import diagnose
 
     healthy = True
-    for subject, passed, finding in diagnose(Settings.from_environment()):
+    for subject, passed, finding in diagnose(Site.from_environment()):
         verdict = click.style("ok  ", fg="green") if passed else click.style("FAIL", fg="red")
         click.echo(
             f"{verdict} {subject:<10} " + output.printable(finding).replace("\n", "\n" + " " * 16)

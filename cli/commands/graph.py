@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     FILE,
     complete_graphs,
     format_option,
     parser_option,
     srl_options,
 )
+from recli.cli.views import output
+from recli.shared.errors import InputError
 
 
 @click.command()
@@ -43,26 +44,20 @@ def graph(
 
     For example: recli graph "<e1>Ada</e1> was born in <e2>London</e2>." --graph syn+sem
     """
-    from cli.formats import print_rows
-    from orchestrator.semantics import SemanticSources
-    from orchestrator.sources import read_sources
-    from shared.catalog import canonical_graph
-    from shared.datasets.example import Sentence
-    from shared.downloads.parsers import resolve_parser
-    from shared.errors import InputError
+    from recli.cli.views.formats import print_rows
+    from recli.orchestrator.sources.parses import pipeline_for
+    from recli.shared.datasets.example import Sentence
+    from recli.shared.specs.grid import GridSpec
 
     sentence, database = Sentence.from_marked(text), output.database()
     if out and out.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise InputError(f"--out must end in .svg, .png or .pdf, and is {out}.")
-    from worker.inspection import graph_of
+    from recli.worker.inference.inspection import graph_of
 
-    registered = read_sources(database)
-    sources = SemanticSources(registered, "", database.settings, srl or "builtin", srl_archive)
-    found = graph_of(
-        sentence, resolve_parser(parser), canonical_graph(name), prune, sources, database
-    )
+    choices = GridSpec(parser=parser, srl=srl or "builtin", srl_archive=srl_archive)
+    found = graph_of(sentence, pipeline_for(database, sentence, name, prune, choices), database)
     if out:
-        from cli.drawing import draw_graph
+        from recli.cli.views.drawing import draw_graph
 
         draw_graph(found, out)
     rows = [[g, kind, a, found.words[a], b, found.words[b]] for a, b, g, kind in found.edges]

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     FILE,
     complete_knowledge,
     grid_argument,
     reading_of,
     reading_options,
 )
-from shared.errors import InputError
+from recli.cli.views import output
+from recli.shared.errors import InputError
 
 if TYPE_CHECKING:
-    from shared.datasets.corpus import Corpus
+    from recli.shared.datasets.corpus import Corpus
 
 
 @click.command()
@@ -28,16 +28,15 @@ if TYPE_CHECKING:
 @click.option("--out", required=True, type=FILE, help="A new folder.")
 def export(name: str | None, run_id: int | None, out: Path) -> None:
     """Write a model as a folder that `recli predict` runs anywhere, with no database."""
-    from orchestrator.lineage import lineage, winning_run
-    from orchestrator.lookup import find_grid
-    from orchestrator.planned import cell_name
-    from shared.datasets.bad_rows import skipped_note
-    from worker.export.folder import export_model
+    from recli.orchestrator.analysis.lineage import lineage
+    from recli.orchestrator.queue.lookup import find_grid
+    from recli.shared.datasets.bad_rows import skipped_note
+    from recli.worker.inference.export import export_model
 
     database = output.database()
     grid = find_grid(database, name)
-    found = lineage(database, run_id or winning_run(database, grid), grid)
-    trained, cell = export_model(found, out), cell_name(found.cell._mapping)
+    found = lineage(database, grid, run_id)
+    trained, cell = export_model(found, out), found.cell.name
     output.note(f"Wrote run {found.run.id} ({cell}; {trained.test_score:.3f} on test) to {out}.")
     for line in (*trained.notes(), *skipped_note(found.grid.skipped)):
         output.note(line)
@@ -76,47 +75,41 @@ def predict(
     **options: Any,
 ) -> None:
     """Label a file or folder in any layout, standard input as -, or one marked sentence."""
-    from cli.prediction_view import print_predictions
-    from cli.progress_view import import_progress
-    from orchestrator.knowledge import open_knowledge
-    from shared.datasets.bad_rows import skipped_note
-    from shared.knowledge.names import canonical_name, restates
-    from shared.settings import Settings
+    from recli.cli.views.predictions import print_predictions
+    from recli.cli.views.progress import import_progress
+    from recli.orchestrator.sources.facts import open_knowledge
+    from recli.shared.site import Site
 
     form = form or ("text" if explain else "csv")
     if explain and form == "semeval":
         raise InputError("SemEval's format has no room for --explain. Use --format json or text.")
     examples, source = _examples(given, options), options["kg_source"]
-    from worker.export.knowledge import Edits
-    from worker.export.prediction import Prediction
+    from recli.worker.inference.classifier import Classifier
+    from recli.worker.inference.predicting import Prediction
+    from recli.worker.pipeline.knowledge.new_pairs import Edits
 
-    added, removed = (
-        [(canonical_name(h), canonical_name(p), canonical_name(t)) for h, p, t in options[key]]
-        for key in ("added", "removed")
-    )
-    if alias := next((property for _, property, _ in added if restates(property)), None):
-        raise InputError(f"{alias} could carry a hidden fact back in. Add the entity's own facts.")
-    encoding, settings = options["encoding"], Settings.from_environment()
-    more = source and open_knowledge(source, settings, import_progress(), encoding)
-    prediction = Prediction(folder, examples, Edits(more, added, removed), options["any_language"])
+    encoding, site = options["encoding"], Site.from_environment()
+    more = source and open_knowledge(source, site, import_progress(), encoding)
+    edits = Edits.of(more, options["added"], options["removed"])
+    prediction = Prediction(Classifier(folder, site), examples, edits, options["any_language"])
     if parses:
         prediction.add_parses(parses, encoding)
     print_predictions(prediction.rows(explain), form)
     if options["sample"]:
         output.note("--sample is of the examples to train on. All rows were predicted.")
-    for line in (*prediction.notes(), *skipped_note(examples.bad_rows.by_split)):
+    for line in prediction.notes():
         output.note(line)
 
 
 def _examples(given: str, options: dict[str, Any]) -> "Corpus":
     import os
 
-    from shared.datasets.corpus import Corpus
-    from shared.datasets.example import Example, Sentence
-    from shared.datasets.files import read_examples
-    from shared.datasets.markers import markers_in, markers_of
-    from shared.datasets.text import storable
-    from shared.knowledge.names import canonical_name
+    from recli.shared.datasets.corpus import Corpus
+    from recli.shared.datasets.example import Example, Sentence
+    from recli.shared.datasets.files import read_examples
+    from recli.shared.datasets.markers import markers_in, markers_of
+    from recli.shared.knowledge.names import canonical_name
+    from recli.shared.text import storable
 
     reading = replace(reading_of(options), needs_labels=False)
     if given == "-" or os.path.exists(os.path.expanduser(given)):

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     FILE,
     dataset_of,
     dataset_option,
@@ -15,10 +14,11 @@ from cli.options import (
     parser_option,
     reading_options,
 )
-from shared.catalog import own_name
-from shared.errors import InputError
-from shared.semantics.writers import WRITERS
-from shared.settings import Settings
+from recli.cli.views import output
+from recli.shared.errors import InputError
+from recli.shared.names import own_name
+from recli.shared.semantics.writers import WRITERS
+from recli.shared.site import Site
 
 _graph = click.option(
     "--graph", "name", required=True, metavar="NAME", help="dm, pas, psd, or a name of your own."
@@ -44,16 +44,16 @@ def parses() -> None:
 )
 def export(dataset: str, parser: str | None, form: str, **options: Any) -> None:
     """Print each of a dataset's sentences once, as tokens for a parser to read."""
-    from shared.datasets.language import check_language
-    from shared.downloads.parsers import resolve_parser
-    from shared.semantics.writers import write_sentences
-    from worker.inspection import tokens_of
+    from recli.shared.datasets.language import check_language
+    from recli.shared.downloads.parsers import resolve_parser
+    from recli.shared.semantics.writers import write_sentences
+    from recli.worker.inference.inspection import tokens_of
 
-    settings, pipeline = Settings.from_environment(), resolve_parser(parser)
+    site, pipeline = Site.from_environment(), resolve_parser(parser)
     loaded = dataset_of(dataset, options)
     if not options["any_language"]:
         check_language(loaded.examples, pipeline.language, pipeline.source, suggests_parser=True)
-    for text in write_sentences(tokens_of(loaded, pipeline, settings), form):
+    for text in write_sentences(tokens_of(loaded, pipeline, site), form):
         sys.stdout.write(output.for_stdout(text))
 
 
@@ -67,7 +67,7 @@ def import_(
     files: tuple[Path, ...], dataset: str, name: str, skip_unaligned: bool, **options: Any
 ) -> None:
     """Register a parser's output for a dataset: SDP, .amconll, MRP or CoNLL-U."""
-    from orchestrator.semantics import import_parses
+    from recli.orchestrator.sources.parses import import_parses
 
     name, database = own_name(name), output.database()
     loaded = dataset_of(dataset, options)
@@ -91,8 +91,8 @@ def import_(
 @parses.command("list")
 def list_() -> None:
     """Show the imported parses and the trained parsers."""
-    from cli.formats import print_rows
-    from orchestrator.sources import PARSER, PARSES, read_sources
+    from recli.cli.views.formats import print_rows
+    from recli.orchestrator.sources.named import PARSER, PARSES, read_sources
 
     found = read_sources(output.database(), PARSES, PARSER)
     print_rows(["graph", "source"], [[source.name, source.description] for source in found])
@@ -102,7 +102,7 @@ def list_() -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Forget a graph's imported parses and trained parser. Results stay."""
-    from orchestrator.sources import PARSER, PARSES, forget
+    from recli.orchestrator.sources.named import PARSER, PARSES, forget
 
     forget(output.database(), name, PARSES, PARSER)
     output.note(f"Removed {name}. `recli cache prune` frees its space, unless a grid has used it.")
@@ -133,14 +133,14 @@ def train_parser(
 
     BANK is SDP, .amconll, MRP, CoNLL-U or PropBank frames. The same command resumes the training.
     """
-    from cli.following import follow, leave_queued, require_cluster
-    from orchestrator.parser_plan import copy_weights, plan_parser, submit_parser
+    from recli.cli.commands.following import follow, leave_queued, require_cluster
+    from recli.orchestrator.planning.parser import copy_weights, plan_parser, submit_parser
 
     name, database = own_name(name), output.database()
     if detach and out:
         raise InputError("--out needs the training to end. Leave out --detach.")
     if detach:
-        require_cluster(database.settings)
+        require_cluster(database.site)
     files = {split: path for split, path in given.items() if path}
     plan = plan_parser(database, name, files, features, epochs, seed, encoding)
     sizes = ", ".join(f"{size:,} {split}" for split, size in plan.sizes.items())

@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from cli import output
-from cli.options import (
+from recli.cli.commands.options import (
     format_option,
     grid_argument,
     negative_label_option,
     reading_of,
     reading_options,
 )
-from shared.settings import Settings
+from recli.cli.views import output
+from recli.shared.site import Site
 
 
 @click.command()
@@ -22,8 +22,8 @@ from shared.settings import Settings
 @format_option("table", "csv", "json", "markdown", "latex")
 def results(name: str | None, form: str) -> None:
     """Print a grid's table. The default is the latest grid."""
-    from cli.results_view import print_results
-    from orchestrator.lookup import find_grid
+    from recli.cli.views.results import print_results
+    from recli.orchestrator.queue.lookup import find_grid
 
     database = output.database()
     print_results(database, find_grid(database, name), form)
@@ -37,8 +37,8 @@ def sql(statement: str, form: str) -> None:
 
     The views are results, runs, epochs, metrics, predictions, examples and jobs.
     """
-    from cli.formats import print_rows
-    from shared.store.query import read_only_query
+    from recli.cli.views.formats import print_rows
+    from recli.shared.store.query import read_only_query
 
     print_rows(*read_only_query(output.database(), statement), form)
 
@@ -55,10 +55,10 @@ def score(key_file: Path, answer_file: Path, form: str, **options: Any) -> None:
     Each file has an id, a tab and a label on each line, or is what `predict` printed. The key may
     also be a dataset. A missing answer counts as an error.
     """
-    from cli.formats import print_rows
-    from shared.datasets.answers import score_files
-    from shared.datasets.bad_rows import skipped_note
-    from shared.metrics import METRICS
+    from recli.cli.views.formats import print_rows
+    from recli.shared.datasets.answers import score_files
+    from recli.shared.datasets.bad_rows import skipped_note
+    from recli.shared.registry import METRICS
 
     found = score_files(key_file, answer_file, reading_of(options), options["negative_label"])
     scores, unanswered = found.scores, found.unanswered
@@ -78,9 +78,9 @@ def score(key_file: Path, answer_file: Path, form: str, **options: Any) -> None:
     ]
     print_rows(["label", *parts, "support"], rows)
     click.echo()
-    for name, title in METRICS.items():
+    for name, metric in METRICS.items():
         if name in scores.overall:
-            click.echo(f"{title}: {scores.overall[name]:.4f}")
+            click.echo(f"{metric.title}: {scores.overall[name]:.4f}")
     if unanswered:
         click.echo(f"Counted as errors: {output.count(unanswered, 'id')} without an answer.")
 
@@ -93,10 +93,10 @@ def db() -> None:
 @db.command()
 def upgrade() -> None:
     """Create the schema, or bring it up to this version of recli."""
-    from shared.store import schema
-    from shared.store.database import Database
+    from recli.shared.store import schema
+    from recli.shared.store.database import Database
 
-    database = Database(Settings.from_environment())
+    database = Database(Site.from_environment())
     was_current = schema.upgrade(database) == schema.REVISION
     output.note(
         f"{database} {'already has' if was_current else 'now has'} schema {schema.REVISION}."

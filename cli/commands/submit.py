@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from cli import output
-from cli.completers import one_of
-from cli.options import (
+from recli.cli.commands.completers import one_of
+from recli.cli.commands.options import (
     complete_dataset,
     complete_graphs,
     complete_knowledge,
@@ -17,8 +16,10 @@ from cli.options import (
     scoring_options,
     srl_options,
 )
-from shared.catalog import KNOWLEDGE_FEATURES, MODELS, PRESETS
-from shared.settings import Settings
+from recli.cli.views import output
+from recli.shared.names import KNOWLEDGE_FEATURES, PRESETS
+from recli.shared.registry import MODELS
+from recli.shared.site import Site
 
 
 @click.command()
@@ -98,13 +99,14 @@ def submit_grid(
 
     The same command resumes a grid that was stopped. Runs that an earlier grid has made are reused.
     """
-    from cli.following import follow, leave_queued, require_cluster
-    from cli.plan_view import print_dry_run, print_summary
-    from cli.progress_view import import_progress
-    from orchestrator.fitness import check_fitness
-    from orchestrator.plan import plan_in
-    from orchestrator.submission import local_downloads, pending_jobs, submit
-    from shared.spec import build_spec
+    from recli.cli.commands.following import follow, leave_queued, require_cluster
+    from recli.cli.views.plan import print_dry_run, print_summary
+    from recli.cli.views.progress import import_progress
+    from recli.orchestrator.planning.plan import plan_in
+    from recli.orchestrator.planning.readability import check_readability
+    from recli.orchestrator.planning.storing import pending_jobs
+    from recli.orchestrator.planning.submission import local_downloads, submit
+    from recli.shared.specs.grid import build_spec
 
     flags = {
         name: ",".join(value) if isinstance(value, tuple) else value
@@ -115,16 +117,16 @@ def submit_grid(
         flags["columns"] = pairs("--column", columns)
     flags["set"] = pairs("--set", fixed)
     flags["vary"] = {key: values.split(",") for key, values in pairs("--vary", vary).items()}
-    spec, settings = build_spec(flags, config), Settings.from_environment()
+    spec, site = build_spec(flags, config), Site.from_environment()
     if detach:
-        require_cluster(settings)
+        require_cluster(site)
     database = output.database()
     plan = plan_in(database, spec, import_progress())
     pending = pending_jobs(database, plan)
     if pending or dry_run:
-        print_summary(plan, check_fitness(plan, settings) if pending else [])
+        print_summary(plan, check_readability(plan, site) if pending else [])
     if dry_run:
-        print_dry_run(plan, pending, local_downloads(pending, settings))
+        print_dry_run(plan, pending, local_downloads(pending, site))
         return
     grid = submit(database, plan, pending)
     if detach:

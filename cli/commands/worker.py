@@ -4,17 +4,17 @@ import math
 
 import click
 
-from cli.output import start_logging
-from shared.catalog import QUEUES
-from shared.errors import InputError, unknown
-from shared.settings import Settings
+from recli.cli.views.output import start_logging
+from recli.shared.errors import InputError, unknown
+from recli.shared.site import Site
+from recli.shared.states import Queue
 
 
 def _queues(given: str) -> list[str]:
     names = list(dict.fromkeys(name.strip().lower() for name in given.split(",")))
     for name in names:
-        if name not in QUEUES:
-            raise unknown("queue", name, QUEUES)
+        if name not in list(Queue):
+            raise unknown("queue", name, Queue)
     return names
 
 
@@ -31,7 +31,7 @@ _count = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--queues", default=",".join(QUEUES), metavar="LIST", help="The queues to serve.")
+@click.option("--queues", default=",".join(Queue), metavar="LIST", help="The queues to serve.")
 @click.option("--gpus", metavar="0,1|none", envvar="RECLI_GPUS", help="[default: all it can see]")
 @click.option(
     "--slots",
@@ -66,8 +66,8 @@ def worker(
     only_grid: int | None,
 ) -> None:
     """Take jobs from a cluster's queues. SIGTERM or Ctrl-C hands the running ones back."""
-    from worker.app import WorkerOptions, serve
+    from recli.worker.runtime.app import WorkerOptions, serve
 
     options = WorkerOptions(_queues(queues), _gpus(gpus), slots, threads, idle_seconds, only_grid)
     start_logging(timestamps=True)
-    serve(Settings.from_environment(), options)
+    serve(Site.from_environment(), options)

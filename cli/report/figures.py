@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cli.drawing import COLOURS
-from orchestrator.comparison import Compared
-from orchestrator.planned import cell_name
-from worker.analysis import Curve
+from recli.cli.views.drawing import COLOURS
+from recli.orchestrator.analysis.comparison import Compared
+from recli.orchestrator.analysis.curves import Curve
+from recli.orchestrator.analysis.results import Result
+from recli.shared.states import RunKind, RunState
 
 _MOST_LABELS = 25
-_STATES = {"pruned": "#BBBBBB", "complete": COLOURS[0], "final": COLOURS[1]}
+_STATES = {RunState.PRUNED: "#BBBBBB", RunState.COMPLETE: COLOURS[0], RunKind.FINAL: COLOURS[1]}
 _VERDICTS = {"worse": COLOURS[1], "better": COLOURS[2]}
 
 
-def heat_map(cells: Sequence[Mapping[str, Any]]) -> Figure:
-    def row_of(cell: Mapping[str, Any]) -> str:
-        return cell_name({**cell, "features": ""})
+def heat_map(cells: Sequence[Result]) -> Figure:
+    def row_of(cell: Result) -> str:
+        return replace(cell, features="").name
 
     rows = list(dict.fromkeys(map(row_of, cells)))
-    columns = list(dict.fromkeys(cell["features"] for cell in cells))
+    columns = list(dict.fromkeys(cell.features for cell in cells))
     values, texts = np.full((len(rows), len(columns)), np.nan), {}
     for cell in cells:
-        place = rows.index(row_of(cell)), columns.index(cell["features"])
-        values[place], texts[place] = cell["test_mean"], f"{cell['test_mean']:.3f}"
-        texts[place] += "" if cell["test_std"] is None else f" ± {cell['test_std']:.3f}"
-        if cell["published_f1"]:
-            texts[place] += f"  [{cell['published_f1']:.3f}{'?' * cell['published_is_doubtful']}]"
+        place = rows.index(row_of(cell)), columns.index(cell.features)
+        values[place], texts[place] = cell.test_mean, f"{cell.test_mean:.3f}"
+        texts[place] += "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
+        if cell.published.f1:
+            texts[place] += f"  [{cell.published.f1:.3f}{'?' * cell.published.is_doubtful}]"
     axes = _axes(2.1 * len(columns), 0.32 * len(rows))
     _grid_of(axes, values, texts, rows, columns, 9)
     axes.xaxis.tick_top()
@@ -54,8 +56,8 @@ def learning_curves(curves: Sequence[Curve]) -> Figure:
     axes = _axes(6, 2.8)
     for state, colour in _STATES.items():
         for number, curve in enumerate(c for c in curves if c.state == state):
-            label = None if number else "final run" if state == "final" else f"{state} trial"
-            marker = {"marker": "x", "markevery": [-1]} if state == "pruned" else {}
+            label = None if number else "final run" if state == RunKind.FINAL else f"{state} trial"
+            marker = {"marker": "x", "markevery": [-1]} if state == RunState.PRUNED else {}
             axes.plot(range(1, len(curve.scores) + 1), curve.scores, color=colour, label=label)
             axes.lines[-1].set(**marker)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

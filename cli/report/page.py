@@ -12,28 +12,29 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from cli import drawing
-from cli.cell_notes import audit_notes, audits_of, graph_notes
-from cli.comparison_view import conclusion, method
-from cli.output import note
-from cli.report import figures
-from cli.results_view import metric_title
-from orchestrator.comparison import compare
-from orchestrator.lineage import lineage, winning_run
-from orchestrator.lookup import Grid
-from orchestrator.planned import cell_name
-from orchestrator.published import CITATIONS
-from orchestrator.results import read_results
-from shared.errors import InputError
-from shared.store.database import Database
-from worker import analysis
-from worker.graphs.sentence import SentenceGraph
-from worker.importance import importances
+from recli.cli.report import figures
+from recli.cli.views import drawing
+from recli.cli.views.comparison import conclusion, method
+from recli.cli.views.notes import audit_notes, audits_of, graph_notes
+from recli.cli.views.output import note
+from recli.cli.views.results import metric_title
+from recli.orchestrator.analysis.comparison import compare
+from recli.orchestrator.analysis.curves import Predicted, Predictions, curves
+from recli.orchestrator.analysis.importance import importances
+from recli.orchestrator.analysis.lineage import lineage
+from recli.orchestrator.analysis.published import CITATIONS
+from recli.orchestrator.analysis.results import read_results
+from recli.shared.errors import InputError
+from recli.shared.states import RunKind
+from recli.shared.store.database import Database
+from recli.shared.store.records import GridRecord
+from recli.worker.inference.run_inputs import graphs_at, token_counts
+from recli.worker.pipeline.graphs.sentence import SentenceGraph
 
 _CELLS_BY_LENGTH, _ERRORS = 4, 8
 
 
-def write_report(database: Database, grid: Grid, out: Path) -> None:
+def write_report(database: Database, grid: GridRecord, out: Path) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -48,26 +49,29 @@ def write_report(database: Database, grid: Grid, out: Path) -> None:
         raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
 
 
-def _contents(database: Database, grid: Grid, styled: ExitStack) -> dict[str, Any]:
+def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[str, Any]:
     """`styled` is given the style that the figures must be saved in."""
-    best = lineage(database, winning_run(database, grid), grid)
+    best = lineage(database, grid)
     every = read_results(database, grid)
-    cells = [cell for cell in every if cell["seeds"]]
-    compared, curves = compare(database, [grid], None), analysis.curves(database, grid)
+    cells = [cell for cell in every if cell.seeds]
+    compared, learning = compare(database, [grid], None), curves(database, grid)
     leaders = {
-        cell.cell: analysis.Predictions(database, grid, cell.cell_id)
+        cell.cell: Predictions(database, grid, cell.cell_id)
         for cell in compared.cells[:_CELLS_BY_LENGTH]
     }
     winner = next(iter(leaders.values()))
     errors = winner.worst_errors(best.run.id, _ERRORS)
-    graphs = analysis.graphs_at(best, [row.position for row in errors])
-    importance = importances(curves)
+    graphs = graphs_at(best, [row.position for row in errors])
+    importance = importances(learning)
     try:
-        measures = analysis.token_counts(best, [row.position for row in winner.rows])
+        measures = token_counts(best, [row.position for row in winner.rows])
     except InputError as error:  # such as a parser whose folder is gone
         note(f"The scores by length are left out. {error}", "yellow")
         measures = {}
-    texts = [*map(cell_name, cells), *{label for pair in winner.confusions() for label in pair}]
+    texts = [
+        *(cell.name for cell in cells),
+        *{label for pair in winner.confusions() for label in pair},
+    ]
     styled.enter_context(
         drawing.style(texts + [t for g in graphs or () for t in drawing.texts_of(g)])
     )
@@ -79,15 +83,15 @@ def _contents(database: Database, grid: Grid, styled: ExitStack) -> dict[str, An
         "conclusion": list(conclusion(compared)),
         "skipped": compared.notes,
         "heat_map": figures.heat_map(cells),
-        "cells": [(cell_name(c), c) for c in cells],
-        "citation": any(c["published_f1"] for c in cells) and CITATIONS[grid.spec["benchmark"]],
+        "cells": [(c.name, c) for c in cells],
+        "citation": any(c.published.f1 for c in cells) and CITATIONS[grid.spec["benchmark"]],
         "notes": list(graph_notes(every)),
         "intervals": compared.cells[1:] and figures.intervals(compared.cells),
         "method": method(compared, grid),
-        "curves": figures.learning_curves([c for c in curves if c.cell_id == best.cell.id]),
+        "curves": figures.learning_curves([c for c in learning if c.cell_id == best.cell.id]),
         "importances": importance.shares and figures.shares(importance.shares),
         "no_importances": importance.obstacle,
-        "trials": sum(curve.state != "final" for curve in curves),
+        "trials": sum(curve.state != RunKind.FINAL for curve in learning),
         "confusions": figures.confusion_matrix(winner.confusions()),
         "slices": [
             figures.scores_by(
@@ -108,10 +112,10 @@ def _drawn(graph: SentenceGraph) -> Figure | None:
     return drawing.figure_of(graph) if len(graph.words) <= drawing.MOST_WORDS else None
 
 
-def _pieces(row: Any) -> Iterator[tuple[str, str]]:
+def _pieces(row: Predicted) -> Iterator[tuple[str, str]]:
     """The text in pieces, each with the role that it plays, if any."""
     spans = {
-        role: (start := row._mapping[f"{role}_start"], start + len(row._mapping[role]))
+        role: (start := getattr(row, f"{role}_start"), start + len(getattr(row, role)))
         for role in ("subject", "object")
     }
     cuts = sorted({0, len(row.text), *spans["subject"], *spans["object"]})

@@ -7,17 +7,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.broker import Broker
-from orchestrator.embedded import tether
-from orchestrator.studies import update_studies
-from orchestrator.workers import forget_dead_neighbours
-from shared.downloads.conda import redis_server
-from shared.errors import RecliError, Unavailable
-from shared.settings import keep_temporary_paths_short, make_folder
-from shared.store.database import Database
+from recli.orchestrator.embedded import tether
+from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.studies import update_studies
+from recli.orchestrator.queue.workers import forget_dead_neighbours
+from recli.shared.downloads.conda import redis_server
+from recli.shared.errors import RecliError, Unavailable
+from recli.shared.site import folder_for_sockets, make_folder
+from recli.shared.store.database import Database
 
 _MAX_RESTARTS = 3
 _START_SECONDS = 30
@@ -43,14 +44,13 @@ class Service:
         return self._process.poll() is None
 
     def stop(self) -> None:
-        self._process.communicate()
+        self._process.communicate(b"!")  # a fork of the caller would keep a silent pipe open
 
 
 def start_redis(database: Database, log: Path) -> tuple[Service, str]:
     """The server and its URL. It has no TCP port, and only this user can open its socket."""
-    program = redis_server(database.settings)
-    keep_temporary_paths_short()
-    folder = tempfile.mkdtemp(prefix="recli-")
+    program = redis_server(database.site)
+    folder = tempfile.mkdtemp(prefix="recli-", dir=folder_for_sockets())
     socket = f"{folder}/redis.sock"
     options = ["--port", "0", "--unixsocket", socket, "--dir", folder, "--save", ""]
     service = Service([str(program), *options], log, leftovers=folder)
@@ -67,7 +67,7 @@ def start_redis(database: Database, log: Path) -> tuple[Service, str]:
 
 def _check_space(database: Database) -> None:
     """A worker whose database is on a full disk has nowhere to say so."""
-    folders = [database.settings.home, Path(tempfile.gettempdir())]
+    folders = [database.site.home, Path(tempfile.gettempdir())]
     folders += [Path(str(database.url.database)).absolute().parent] if database.is_sqlite else []
     for folder in folders:
         if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
@@ -77,13 +77,14 @@ def _check_space(database: Database) -> None:
 @contextmanager
 def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[], None]]:
     """Yields a function to call now and then, which restarts the services if one has died."""
-    log = make_folder(database.settings.home / "logs", "RECLI_HOME") / f"grid-{grid_id}.log"
+    log = make_folder(database.site.home / "logs", "RECLI_HOME") / f"grid-{grid_id}.log"
     services: list[Service] = []
     starts = 0
 
     def stop() -> None:
-        while services:  # the worker first: it hands its jobs back
-            services.pop().stop()
+        with ExitStack() as stopping:  # the worker first: it hands its jobs back
+            while services:
+                stopping.callback(services.pop(0).stop)
 
     def keep_up() -> None:
         nonlocal starts
@@ -97,9 +98,12 @@ def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[],
         forget_dead_neighbours(database)
         redis, url = start_redis(database, log)
         services.append(redis)
-        # -P keeps a user's own shared/ or worker.py in this folder from shadowing ours.
-        command = [sys.executable, "-P", "-m", "cli", "worker", "--only-grid", str(grid_id)]
-        services.append(Service(command, log, {**os.environ, "RECLI_BROKER_URL": url}))
+        # -P keeps a user's own recli.py in this folder from shadowing ours.
+        command = [sys.executable, "-P", "-m", "recli", "worker", "--only-grid", str(grid_id)]
+        address = database.url.render_as_string() if database.is_sqlite else None
+        site = replace(database.site, broker_url=url)
+        site = replace(site, database_url=address or site.database_url)
+        services.append(Service(command, log, os.environ | site.variables()))
 
     try:
         yield keep_up

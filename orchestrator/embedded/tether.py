@@ -1,4 +1,4 @@
-"""Runs a command for as long as its own standard input is open.
+"""Runs a command until its own standard input is closed, or gets a byte.
 
 The parent holds the other end of that pipe, so the command stops even when the parent is killed
 with SIGKILL. Usage: tether.py FOLDER_TO_REMOVE COMMAND...

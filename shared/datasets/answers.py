@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from shared.datasets.columns import COLUMNS, plain_name
-from shared.datasets.files import has_layout, read_examples
-from shared.datasets.json_input import json_items
-from shared.datasets.labels import Scoring, spelling_of, tidy_label
-from shared.datasets.records import USUAL_READING, Reading
-from shared.datasets.rows import delimited_records, is_json, top_rows
-from shared.datasets.text import TextFile, rereadable
-from shared.datasets.workbook import is_workbook
-from shared.errors import InputError
-from shared.formulas import FORMULA
-from shared.metrics import Scores, score
+from recli.shared.datasets.files import read_examples, reader_of
+from recli.shared.datasets.formats.columns import COLUMNS, plain_name
+from recli.shared.datasets.formats.json_input import json_items
+from recli.shared.datasets.formats.rows import delimited_records, is_json, top_rows
+from recli.shared.datasets.formats.workbook import is_workbook
+from recli.shared.datasets.labels import Scoring, spelling_of, tidy_label
+from recli.shared.datasets.records import USUAL_READING, Reading
+from recli.shared.errors import InputError
+from recli.shared.formulas import FORMULA
+from recli.shared.metrics import Scores, score
+from recli.shared.text import TextFile, rereadable
 
 _IDS, _TEXTS = ({name, *COLUMNS[name]} for name in ("id", "text"))
 _TRUTHS = ("gold", "label", *COLUMNS["label"])
@@ -108,7 +108,7 @@ def _lines(
         return as_dataset()
     file = TextFile.open(path, reading.encoding, name)
     head, pick = next(file.chunks()), partial(_places, columns=columns)
-    if has_layout(head) and not re.match(r'\s*\d+\s+"[^<\[\n]*\n', head):
+    if reader_of(head) and not re.match(r'\s*\d+\s+"[^<\[\n]*\n', head):
         return as_dataset()
     if is_json(file, head):
         return (

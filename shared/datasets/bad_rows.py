@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from shared.datasets.packed import Packed
+from recli.shared.datasets.packed import Packed
 
 UNSPLIT = "unsplit"  # for a row of a file that gives no splits
 _PLACES_SHOWN, _FAULTS_SHOWN = 5, 10

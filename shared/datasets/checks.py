@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from shared.datasets.corpus import NOWHERE
-from shared.datasets.dataset import Dataset
-from shared.datasets.example import SPLITS, Example
+from recli.shared.datasets.corpus import NOWHERE
+from recli.shared.datasets.dataset import Dataset
+from recli.shared.datasets.example import SPLITS, Example
 
 _NAMED = 10
 

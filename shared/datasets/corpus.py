@@ -9,11 +9,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from shared.datasets.bad_rows import BadRows
-from shared.datasets.example import SPLITS, Example, Sentence
-from shared.datasets.identity import identity_of
-from shared.datasets.packed import Packed
-from shared.datasets.tokens import Tokens
+from recli.shared.datasets.bad_rows import BadRows
+from recli.shared.datasets.example import SPLITS, Example, Sentence
+from recli.shared.datasets.identity import identity_of
+from recli.shared.datasets.packed import Packed
+from recli.shared.datasets.tokens import Tokens
 
 TRAIN, DEV, TEST, NOWHERE = range(4)
 _NAMES = (*SPLITS, "")

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
-from shared.datasets.example import SPLITS, Example
-from shared.datasets.files import problems_of, read_examples, scan_examples
-from shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
-from shared.datasets.records import USUAL_READING, Reading
-from shared.datasets.splitting import complete_split, sampled
-from shared.datasets.text import STANDARD_INPUT, storable
-from shared.datasets.trex_sample import sample_trex
-from shared.errors import InputError
-from shared.hashing import content_key, rows_key
-from shared.settings import Settings
+from recli.shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
+from recli.shared.datasets.example import SPLITS, Example
+from recli.shared.datasets.files import problems_of, read_examples, scan_examples
+from recli.shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
+from recli.shared.datasets.records import USUAL_READING, Reading
+from recli.shared.datasets.splitting import complete_split, sampled
+from recli.shared.datasets.trex_sample import sample_trex
+from recli.shared.errors import InputError
+from recli.shared.hashing import content_key, rows_key
+from recli.shared.site import Site
+from recli.shared.text import STANDARD_INPUT, storable
 
-BUILT_IN: dict[str, Callable[[Settings], Corpus]] = {
+BUILT_IN: dict[str, Callable[[Site], Corpus]] = {
     "demo": lambda _: read_examples(Path(__file__).with_name("demo.csv")),
     "semeval": read_semeval,
     "fewrel": read_fewrel,
@@ -94,24 +94,24 @@ class Dataset:
 def load_dataset(
     source: str,
     split_seed: int,
-    settings: Settings,
+    site: Site,
     reading: Reading = USUAL_READING,
     sample: int | None = None,
 ) -> Dataset:
     """`source` is a built-in name or a path. Write `./demo` for a file or folder of that name."""
-    dataset = scan_dataset(source, split_seed, settings, reading, sample)
+    dataset = scan_dataset(source, split_seed, site, reading, sample)
     if refusal := dataset.refusal(reading):
         raise InputError("\n".join(refusal))
     return dataset
 
 
 def scan_dataset(
-    source: str, split_seed: int, settings: Settings, reading: Reading, sample: int | None = None
+    source: str, split_seed: int, site: Site, reading: Reading, sample: int | None = None
 ) -> Dataset:
     """As far as it can be read."""
     path, benchmark = Path(source).expanduser(), ""
     if (name := source.lower()) in BUILT_IN:
-        corpus = BUILT_IN[name](settings)
+        corpus = BUILT_IN[name](site)
         # Checksums or sizes vouch for the others.
         if name != "trex" or len(corpus.label_numbers) == _TREX_RELATIONS:
             benchmark = name
@@ -121,7 +121,7 @@ def scan_dataset(
         path = path.resolve()
         name = storable(path.name if path.is_dir() else _stem(path))
         is_trex = path.suffix.lower() == ".zip"
-        corpus = sample_trex(path, settings) if is_trex else scan_examples(path, reading)
+        corpus = sample_trex(path, site) if is_trex else scan_examples(path, reading)
     else:
         raise InputError(
             f"There is no dataset, file or folder named {source!r}. "

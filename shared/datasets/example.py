@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from shared.datasets.identity import identity_of
-from shared.datasets.markers import Markers, markers_of, unmark
-from shared.datasets.tokens import Tokens
-from shared.errors import InputError
+from recli.shared.datasets.identity import identity_of
+from recli.shared.datasets.markers import Markers, markers_of, unmark
+from recli.shared.datasets.tokens import Tokens
+from recli.shared.errors import InputError
 
 SPLITS = ("train", "dev", "test")
 SPLIT_NAMES = {

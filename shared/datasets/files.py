@@ -1,20 +1,21 @@
 """A corpus in any layout: one file, or a folder with files for each split."""
 
-import pkgutil
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from shared.catalog import LAYOUTS, STREAMED_LAYOUTS
-from shared.datasets.corpus import Corpus
-from shared.datasets.example import SPLIT_NAMES, Example
-from shared.datasets.folders import files_in, looks_like_data
-from shared.datasets.headers import find_header
-from shared.datasets.labels import spelling_of, tidy_label
-from shared.datasets.markers import markers_in
-from shared.datasets.records import (
+from recli.shared.datasets.corpus import Corpus
+from recli.shared.datasets.example import SPLIT_NAMES, Example
+from recli.shared.datasets.folders import files_in, looks_like_data
+from recli.shared.datasets.formats.headers import find_header
+from recli.shared.datasets.formats.rows import is_json, read_rows, top_rows
+from recli.shared.datasets.formats.table import table_entries
+from recli.shared.datasets.formats.workbook import has_examples, is_workbook, workbook_rows
+from recli.shared.datasets.labels import spelling_of, tidy_label
+from recli.shared.datasets.markers import markers_in
+from recli.shared.datasets.records import (
     MAX_ROWS,
     USUAL_READING,
     BadRow,
@@ -23,12 +24,10 @@ from shared.datasets.records import (
     Record,
     too_many_rows,
 )
-from shared.datasets.rows import is_json, read_rows, top_rows
-from shared.datasets.table import table_entries
-from shared.datasets.text import TextFile, rereadable
-from shared.datasets.workbook import has_examples, is_workbook, workbook_rows
-from shared.errors import InputError
-from shared.knowledge.names import canonical_name
+from recli.shared.errors import InputError
+from recli.shared.knowledge.names import canonical_name
+from recli.shared.registry import READERS, Reader, resolved
+from recli.shared.text import TextFile, rereadable
 
 _PROBLEMS_SHOWN = 10
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]").search
@@ -79,18 +78,13 @@ def entries_of(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
         return table_entries(workbook_rows(path, name, reading), reading)
     file = TextFile.open(path, reading.encoding, name)
     head = next(file.chunks())
-    for start, reader in LAYOUTS.items():
-        if re.match(start, head):
-            return pkgutil.resolve_name(reader)(Path(name), file.text())
-    for start, reader in STREAMED_LAYOUTS.items():
-        if re.match(start, head):
-            return pkgutil.resolve_name(reader)(file)
+    if reader := reader_of(head):
+        return resolved(reader.read)(file)
     return table_entries(read_rows(file, head, reading), reading)
 
 
-def has_layout(head: str) -> bool:
-    """Whether a file that begins so has a reader of its own."""
-    return any(re.match(start, head) for start in LAYOUTS | STREAMED_LAYOUTS)
+def reader_of(head: str) -> Reader | None:
+    return next((reader for reader in READERS.values() if re.match(reader.begins, head)), None)
 
 
 def _holds_examples(path: Path, reading: Reading) -> bool:
@@ -104,7 +98,7 @@ def _holds_examples(path: Path, reading: Reading) -> bool:
             head = next((file := TextFile.open(path, "latin-1")).chunks())
         except InputError:
             return True  # reading it will say what is wrong
-    if has_layout(head) or markers_in(head[:10_000], reading.markers):
+    if reader_of(head) or markers_in(head[:10_000], reading.markers):
         return True
     if is_json(file, head):
         return bool(_SENTENCE_IN_JSON(head)) and bool(

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from shared.datasets.example import SPLIT_NAMES, SPLITS
-from shared.datasets.text import storable
-from shared.errors import InputError
+from recli.shared.datasets.example import SPLIT_NAMES, SPLITS
+from recli.shared.errors import InputError
+from recli.shared.text import storable
 
 log = logging.getLogger("recli")
 
@@ -75,7 +75,7 @@ def files_in(
             )
     if not_read:
         more = f" and {len(not_read) - _LISTED} more" if not_read[_LISTED:] else ""
-        log.info("Not read, in %s: %s%s.", storable(folder), ", ".join(not_read[:_LISTED]), more)
+        log.warning("Not read, in %s: %s%s.", storable(folder), ", ".join(not_read[:_LISTED]), more)
     if needs_splits:
         _check_splits(folder, by_split)
     elif not by_split:

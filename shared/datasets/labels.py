@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from shared.errors import InputError, unknown
-from shared.metrics import METRICS, is_semeval_scheme
+from recli.shared.errors import InputError, unknown
+from recli.shared.metrics import is_semeval_scheme
+from recli.shared.registry import METRICS
 
 # As `spelling_of` gives them, without slashes. Of several, the first is the negative class.
 _NEGATIVE = (
@@ -58,7 +59,9 @@ class Scoring:
     @property
     def title(self) -> str:
         leaves_out = self.metric == "micro_f1" and self.negative_label
-        return METRICS[self.metric] + (f" without {self.negative_label}" if leaves_out else "")
+        return METRICS[self.metric].title + (
+            f" without {self.negative_label}" if leaves_out else ""
+        )
 
     def notes(self) -> Iterator[str]:
         negative = self.negative_label

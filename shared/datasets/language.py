@@ -7,8 +7,8 @@ from typing import Any
 
 import regex
 
-from shared.datasets.example import Example
-from shared.errors import InputError
+from recli.shared.datasets.example import Example
+from recli.shared.errors import InputError
 
 MULTILINGUAL_ENCODER = "google-bert/bert-base-multilingual-cased"
 _SAMPLE, _AT_ONCE = 300, 10  # one sentence says too little, so several are judged together

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from shared.errors import InputError
+from recli.shared.errors import InputError
 
 Markers = tuple[str, ...]  # the subject's start and end, and then the object's
 _Span = tuple[int, int]

@@ -1,11 +1,11 @@
 """SemEval, FewRel, T-REx and TACRED, as the two studies use them."""
 
-from shared.datasets.corpus import Corpus
-from shared.datasets.files import read_examples, read_files
-from shared.datasets.trex_sample import sample_trex
-from shared.downloads.files import RemoteFile
-from shared.errors import InputError
-from shared.settings import Settings
+from recli.shared.datasets.corpus import Corpus
+from recli.shared.datasets.files import read_examples, read_files
+from recli.shared.datasets.trex_sample import sample_trex
+from recli.shared.downloads.files import RemoteFile
+from recli.shared.errors import InputError
+from recli.shared.site import Site
 
 _SEMEVAL = (
     "https://raw.githubusercontent.com/sahitya0000/Relation-Classification/"
@@ -45,21 +45,21 @@ _TREX = RemoteFile(
 _TACRED_SIZES = {"train": 68_124, "dev": 22_631, "test": 15_509}
 
 
-def read_semeval(settings: Settings) -> Corpus:
-    return read_files([(split, file.fetch(settings)) for split, file in SEMEVAL_FILES.items()])
+def read_semeval(site: Site) -> Corpus:
+    return read_files([(split, file.fetch(site)) for split, file in SEMEVAL_FILES.items()])
 
 
-def read_fewrel(settings: Settings) -> Corpus:
+def read_fewrel(site: Site) -> Corpus:
     """The two files have different relations, so they are merged and split anew."""
-    return read_files([("", file.fetch(settings)) for file in FEWREL_FILES])
+    return read_files([("", file.fetch(site)) for file in FEWREL_FILES])
 
 
-def read_trex(settings: Settings) -> Corpus:
-    return sample_trex(_TREX.fetch(settings), settings)
+def read_trex(site: Site) -> Corpus:
+    return sample_trex(_TREX.fetch(site), site)
 
 
-def read_tacred(settings: Settings) -> Corpus:
-    folders = settings.data_folders("tacred")
+def read_tacred(site: Site) -> Corpus:
+    folders = site.data_folders("tacred")
     folder = next((folder for folder in folders if any(folder.glob("train.json*"))), None)
     if folder is None:
         raise InputError(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
-from shared.datasets.example import Sentence
-from shared.errors import InputError
+from recli.shared.datasets.example import Sentence
+from recli.shared.errors import InputError
 
 MAX_ROWS = 5_000_000
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shared.datasets.corpus import DEV, NOWHERE, TEST, TRAIN, Corpus, Split
-from shared.hashing import content_key
+from recli.shared.datasets.corpus import DEV, NOWHERE, TEST, TRAIN, Corpus, Split
+from recli.shared.hashing import content_key
 
 _HUGE = 5  # times the median group. One that would also fill a part alone stays in train.
 _MOVABLE = 12  # groups of each label and part that may move, so that every part has every label

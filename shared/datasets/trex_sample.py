@@ -8,17 +8,17 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from shared.datasets.corpus import Corpus
-from shared.datasets.example import Example
-from shared.datasets.files import read_examples
-from shared.datasets.json_input import parse_json
-from shared.datasets.records import Record
-from shared.datasets.text import MAX_FILE_BYTES, UNREADABLE, cannot_read
-from shared.datasets.trex import Documents
-from shared.datasets.writing import json_line
-from shared.errors import InputError
-from shared.hashing import content_key
-from shared.settings import Settings, make_folder
+from recli.shared.datasets.corpus import Corpus
+from recli.shared.datasets.example import Example
+from recli.shared.datasets.files import read_examples
+from recli.shared.datasets.formats.json_input import parse_json
+from recli.shared.datasets.formats.trex import Documents
+from recli.shared.datasets.records import Record
+from recli.shared.datasets.writing import json_line
+from recli.shared.errors import InputError
+from recli.shared.hashing import content_key
+from recli.shared.site import Site, make_folder
+from recli.shared.text import MAX_FILE_BYTES, UNREADABLE, cannot_read
 
 log = logging.getLogger("recli")
 
@@ -26,7 +26,7 @@ PER_RELATION = 1000
 _VERSION = 2  # of the sampling
 
 
-def sample_trex(archive: Path, settings: Settings) -> Corpus:
+def sample_trex(archive: Path, site: Site) -> Corpus:
     """Reading the whole zip takes a while, so its sample is kept in the cache, as a table."""
     try:
         with zipfile.ZipFile(archive) as packed:
@@ -36,7 +36,7 @@ def sample_trex(archive: Path, settings: Settings) -> Corpus:
                 if m.filename.endswith(".json") and "__MACOSX" not in m.filename
             ]
             key = content_key(_VERSION, PER_RELATION, [(m.filename, m.CRC) for m in members])
-            kept = make_folder(settings.cache / "data" / "trex", "RECLI_CACHE") / f"{key}.jsonl"
+            kept = make_folder(site.cache / "data" / "trex", "RECLI_CACHE") / f"{key}.jsonl"
             with FileLock(f"{kept}.lock"):
                 if not kept.exists():
                     _save(_draw(archive, packed, members), kept)

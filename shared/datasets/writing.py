@@ -3,8 +3,8 @@
 import json
 import re
 
-from shared.datasets.example import Example
-from shared.datasets.markers import markers_in
+from recli.shared.datasets.example import Example
+from recli.shared.datasets.markers import markers_in
 
 # JSON allows these as they are, but a terminal obeys them, or other readers end a line at them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")

@@ -7,12 +7,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from shared.datasets.text import UNREADABLE
-from shared.downloads import conda
-from shared.downloads.encoders import BERT, Encoder, resolve_encoder
-from shared.downloads.files import RemoteFile
-from shared.errors import InputError
-from shared.settings import Settings
+from recli.shared.downloads import conda
+from recli.shared.downloads.encoders import BERT, Encoder, resolve_encoder
+from recli.shared.downloads.files import RemoteFile
+from recli.shared.errors import InputError
+from recli.shared.site import Site
+from recli.shared.text import UNREADABLE
 
 PUBLIC_MODEL = RemoteFile(
     "allennlp",
@@ -26,13 +26,13 @@ _REQUIREMENTS = Path(__file__).with_name("allennlp-requirements.txt")
 _SPACY_MODEL = ("en_core_web_sm", "3.3.0")
 
 
-def has_allennlp(settings: Settings) -> bool:
-    return bool(settings.allennlp_python) or conda.is_installed(ENVIRONMENT, settings)
+def has_allennlp(site: Site) -> bool:
+    return bool(site.allennlp_python) or conda.is_installed(ENVIRONMENT, site)
 
 
-def allennlp_python(settings: Settings) -> Path:
+def allennlp_python(site: Site) -> Path:
     """The interpreter, built on first use: about 2.5 GB."""
-    if given := settings.allennlp_python:
+    if given := site.allennlp_python:
         if not given.is_file():
             raise InputError(
                 f"RECLI_ALLENNLP_PYTHON is {given}, which is not a file. Correct it, or unset it."
@@ -51,10 +51,10 @@ def allennlp_python(settings: Settings) -> Path:
             shutil.copytree(Path(unpacked, "site-packages"), packages, dirs_exist_ok=True)
 
     remedy = "Check the network and the free disk space, or set RECLI_ALLENNLP_PYTHON."
-    return conda.install_once(ENVIRONMENT, settings, build, remedy) / "bin" / "python"
+    return conda.install_once(ENVIRONMENT, site, build, remedy) / "bin" / "python"
 
 
-def encoder_of(archive: Path, settings: Settings) -> Encoder | None:
+def encoder_of(archive: Path, site: Site) -> Encoder | None:
     """The BERT whose configuration and vocabulary an archive names but does not hold."""
     try:
         with tarfile.open(archive) as packed:
@@ -70,4 +70,4 @@ def encoder_of(archive: Path, settings: Settings) -> Encoder | None:
         )
     if name is None:
         return None
-    return BERT if name == "bert-base-uncased" else resolve_encoder(name, settings)
+    return BERT if name == "bert-base-uncased" else resolve_encoder(name, site)

@@ -4,34 +4,35 @@ import asyncio
 import logging
 import shutil
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
-from shared.errors import InputError
-from shared.settings import Settings, make_folder
+from recli.shared.errors import InputError
+from recli.shared.site import Site, make_folder
 
 log = logging.getLogger("recli")
 
 _COMPLETE = ".complete"
 
 
-def has_redis_server(settings: Settings) -> bool:
-    return bool(_redis_on_path()) or is_installed("redis-server", settings)
+def has_redis_server(site: Site) -> bool:
+    return bool(_redis_on_path()) or is_installed("redis-server", site)
 
 
-def redis_server(settings: Settings) -> Path:
+def redis_server(site: Site) -> Path:
     if found := _redis_on_path():
         return Path(found)
     remedy = "Check the network, or put redis-server or valkey-server on the PATH."
-    return program_folder("redis-server", settings, remedy) / "redis-server"
+    return program_folder("redis-server", site, remedy) / "redis-server"
 
 
-def program_folder(package: str, settings: Settings, remedy: str) -> Path:
+def program_folder(package: str, site: Site, remedy: str) -> Path:
     """The `bin` folder of an environment that holds `package` and all that it needs."""
     install = partial(create_environment, packages=[package])
-    return install_once(package, settings, install, remedy) / "bin"
+    return install_once(package, site, install, remedy) / "bin"
 
 
 async def create_environment(prefix: Path, packages: list[str]) -> None:
@@ -64,26 +65,27 @@ def _redis_on_path() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 
 
-def is_installed(name: str, settings: Settings) -> bool:
-    return (settings.cache / "conda" / name / _COMPLETE).exists()
+def is_installed(name: str, site: Site) -> bool:
+    return (site.cache / "conda" / name / _COMPLETE).exists()
 
 
 def install_once(
     name: str,
-    settings: Settings,
+    site: Site,
     install: Callable[[Path], Coroutine[None, None, None]],
     remedy: str,
 ) -> Path:
-    prefix = settings.cache / "conda" / name
-    if is_installed(name, settings):
+    prefix = site.cache / "conda" / name
+    if is_installed(name, site):
         return prefix
     with FileLock(make_folder(prefix.parent, "RECLI_CACHE") / "install.lock"):
-        if not is_installed(name, settings):
+        if not is_installed(name, site):
             log.info("Getting %s from conda-forge", name)
             # Conda packages record their prefix, so they cannot be built elsewhere and renamed.
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                asyncio.run(install(prefix))
+                with ThreadPoolExecutor(1) as thread:  # a notebook's own runs an event loop
+                    thread.submit(asyncio.run, install(prefix)).result()
             except Exception as error:  # rattler's errors share no base class
                 reason = str(error).partition("\n")[0]
                 raise InputError(

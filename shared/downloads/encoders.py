@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from shared.errors import InputError
-from shared.hashing import content_key, file_digest
-from shared.settings import Settings
+from recli.shared.errors import InputError
+from recli.shared.hashing import content_key, file_digest
+from recli.shared.site import Site
 
 log = logging.getLogger("recli")
 
@@ -33,7 +33,7 @@ class Encoder:
 BERT = Encoder("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
 
 
-def resolve_encoder(name: str, settings: Settings) -> Encoder:
+def resolve_encoder(name: str, site: Site) -> Encoder:
     if name.lower() == "bert":
         return BERT
     folder = Path(name).expanduser()
@@ -46,7 +46,7 @@ def resolve_encoder(name: str, settings: Settings) -> Encoder:
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cache = _hub_cache(settings)
+    cache = _hub_cache(site)
     with _hub_errors(name):
         # The cached revision comes first, so that a new upload does not fork a grid in progress.
         config = try_to_load_from_cache(name, "config.json", cache)
@@ -55,18 +55,18 @@ def resolve_encoder(name: str, settings: Settings) -> Encoder:
     return Encoder(name, Path(config).parent.name)
 
 
-def encoder_file(encoder: Encoder, name: str, settings: Settings) -> Path:
+def encoder_file(encoder: Encoder, name: str, site: Site) -> Path:
     if encoder.is_folder:
         return Path(encoder.source, name)
     with _hub_errors(encoder.source):
-        return _download(encoder, name, settings)
+        return _download(encoder, name, site)
 
 
-def has_encoder(encoder: Encoder, settings: Settings) -> bool:
-    return encoder.is_folder or _local_copy(encoder, settings) is not None
+def has_encoder(encoder: Encoder, site: Site) -> bool:
+    return encoder.is_folder or _local_copy(encoder, site) is not None
 
 
-def fetch_encoder(encoder: Encoder, settings: Settings) -> Path:
+def fetch_encoder(encoder: Encoder, site: Site) -> Path:
     """The folder with the encoder's weights and tokenizer."""
     if encoder.is_folder:
         folder = Path(encoder.source)
@@ -76,7 +76,7 @@ def fetch_encoder(encoder: Encoder, settings: Settings) -> Path:
                 "submitted. Put the same files there, or submit the grid again."
             )
         return folder
-    if cached := _local_copy(encoder, settings):
+    if cached := _local_copy(encoder, site):
         return cached
 
     from huggingface_hub import list_repo_files
@@ -84,7 +84,7 @@ def fetch_encoder(encoder: Encoder, settings: Settings) -> Path:
     log.info("Downloading %s", encoder.source)
     with _hub_errors(encoder.source):
         for name in needed_files(list_repo_files(encoder.source, revision=encoder.revision)):
-            folder = _download(encoder, name, settings).parent
+            folder = _download(encoder, name, site).parent
     (folder / _COMPLETE).touch()
     return folder
 
@@ -103,25 +103,23 @@ def _folder_digest(folder: Path) -> str:
     return content_key({name: file_digest(folder / name) for name in names})
 
 
-def _download(encoder: Encoder, name: str, settings: Settings) -> Path:
+def _download(encoder: Encoder, name: str, site: Site) -> Path:
     from huggingface_hub import hf_hub_download
 
-    cache = _hub_cache(settings)
+    cache = _hub_cache(site)
     return Path(hf_hub_download(encoder.source, name, revision=encoder.revision, cache_dir=cache))
 
 
-def _local_copy(encoder: Encoder, settings: Settings) -> Path | None:
+def _local_copy(encoder: Encoder, site: Site) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(
-        encoder.source, _COMPLETE, _hub_cache(settings), encoder.revision
-    )
+    found = try_to_load_from_cache(encoder.source, _COMPLETE, _hub_cache(site), encoder.revision)
     return Path(found).parent if isinstance(found, str) else None
 
 
-def _hub_cache(settings: Settings) -> Path | None:
+def _hub_cache(site: Site) -> Path | None:
     chosen_by_user = os.environ.get("HF_HOME") or os.environ.get("HF_HUB_CACHE")
-    return None if chosen_by_user else settings.cache / "huggingface"
+    return None if chosen_by_user else site.cache / "huggingface"
 
 
 @contextmanager

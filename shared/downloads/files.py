@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from shared.datasets.text import UNREADABLE, cannot_read
-from shared.errors import InputError
-from shared.settings import Settings, make_folder
+from recli.shared.errors import InputError
+from recli.shared.host import quiet
+from recli.shared.site import Site, make_folder
+from recli.shared.text import UNREADABLE, cannot_read
 
 log = logging.getLogger("recli")
 
@@ -27,13 +28,13 @@ class RemoteFile:
     def name(self) -> str:
         return self.saved_as or self.url.rsplit("/", 1)[1]
 
-    def places(self, settings: Settings) -> list[Path]:
-        folders = settings.data_folders(self.folder)
+    def places(self, site: Site) -> list[Path]:
+        folders = site.data_folders(self.folder)
         endings = ("",) if self.name.endswith((".gz", ".zip")) else (".gz", "")
         return [folder / f"{self.name}{packed}" for folder in folders for packed in endings]
 
-    def fetch(self, settings: Settings) -> Path:
-        places = self.places(settings)
+    def fetch(self, site: Site) -> Path:
+        places = self.places(site)
         for path in places:
             if not path.is_file():
                 continue
@@ -57,12 +58,12 @@ class RemoteFile:
     def _download(self, target: Path) -> None:
         import pooch
 
-        pooch.get_logger().setLevel(logging.WARNING)
         log.info("Downloading %s", self.name)
         with FileLock(make_folder(target.parent, "RECLI_CACHE") / f"{self.name}.lock"):
             try:
                 checksum = self.checksum and f"{self.algorithm}:{self.checksum}"
-                pooch.retrieve(self.url, checksum, self.name, target.parent)
+                with quiet(pooch.get_logger()):
+                    pooch.retrieve(self.url, checksum, self.name, target.parent)
             except (OSError, ValueError) as error:
                 cause = "wrong checksum" if type(error) is ValueError else type(error).__name__
                 raise InputError(

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from shared.downloads import conda
-from shared.errors import InputError
-from shared.hashing import content_key, file_digest
-from shared.settings import Settings
+from recli.shared.downloads import conda
+from recli.shared.errors import InputError
+from recli.shared.hashing import content_key, file_digest
+from recli.shared.site import Site
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,20 @@ def resolve_parser(name: str | None) -> Parser:
     return Parser(name.lower(), ENGLISH.revision, match[1])
 
 
-def has_parser(parser: Parser, settings: Settings) -> bool:
+def has_parser(parser: Parser, site: Site) -> bool:
     is_here = parser.is_folder or _installed(parser)
-    return bool(is_here) or conda.is_installed(_package(parser), settings)
+    return bool(is_here) or conda.is_installed(_package(parser), site)
 
 
-def check_requirements(parser: Parser, settings: Settings) -> None:
+def check_requirements(parser: Parser, site: Site) -> None:
     """Of a pipeline that is here already. It downloads nothing."""
-    if has_parser(parser, settings):
-        fetch_parser(parser, settings)
+    if has_parser(parser, site):
+        fetch_parser(parser, site)
 
 
-def fetch_parser(parser: Parser, settings: Settings) -> Path:
+def fetch_parser(parser: Parser, site: Site) -> Path:
     """The pipeline's folder, once the packages that it needs are installed."""
-    folder = _folder_of(parser, settings)
+    folder = _folder_of(parser, site)
     wanted = json.loads((folder / "meta.json").read_bytes()).get("requirements") or ()
     if missing := [str(own) for own in map(Requirement, wanted) if not _is_met(own)]:
         command = shlex.join([sys.executable, "-m", "pip", "install", *missing])
@@ -94,7 +94,7 @@ def _is_met(requirement: Requirement) -> bool:
     return requirement.specifier.contains(version, prereleases=True)
 
 
-def _folder_of(parser: Parser, settings: Settings) -> Path:
+def _folder_of(parser: Parser, site: Site) -> Path:
     """Published pipelines are not on PyPI, so they come from conda-forge."""
     if parser.is_folder:
         if _digest(Path(parser.source)) != parser.revision:
@@ -106,7 +106,7 @@ def _folder_of(parser: Parser, settings: Settings) -> Path:
     if (packages := _installed(parser)) is None:
         prefix = conda.install_once(
             _package(parser),
-            settings,
+            site,
             lambda to: conda.unpack_spacy_model(to, parser.source, parser.revision, to.parent),
             f"Check the name and the network, or run `python -m spacy download {parser.source}` in "
             "recli's environment.",

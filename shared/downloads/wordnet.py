@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from shared.downloads.files import RemoteFile
-from shared.errors import InputError
+from recli.shared.downloads.files import RemoteFile
+from recli.shared.errors import InputError
 
 WORDNET = RemoteFile(
     "wordnet",

@@ -12,9 +12,9 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from shared.errors import Unavailable
-from shared.knowledge.delimited import Triple
-from shared.store.arrays import Artifact, write_artifact
+from recli.shared.arrays import Artifact, write_artifact
+from recli.shared.errors import Unavailable
+from recli.shared.knowledge.delimited import Triple
 
 _BATCH = 200_000
 _BUDGET = {"memory_limit": "1GB", "threads": "2", "preserve_insertion_order": "false"}

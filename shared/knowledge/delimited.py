@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from shared.errors import InputError
-from shared.knowledge.names import canonical_name, is_wikidata_id
+from recli.shared.errors import InputError
+from recli.shared.knowledge.names import canonical_name, is_wikidata_id
 
 Triple = tuple[str, str, str]
 

@@ -11,16 +11,16 @@ import pyoxigraph
 from pydantic_core import from_json
 from xopen import xopen
 
-from shared.datasets.text import UNREADABLE, cannot_read, decoded_lines, storable
-from shared.errors import InputError
-from shared.knowledge.delimited import (
+from recli.shared.errors import InputError
+from recli.shared.knowledge.delimited import (
     LONGEST_LINE,
     USUAL_FACTS,
     FactsReading,
     Triple,
     read_delimited,
 )
-from shared.knowledge.names import canonical_name, is_wikidata_id, restates
+from recli.shared.knowledge.names import canonical_name, is_wikidata_id, restates
+from recli.shared.text import UNREADABLE, cannot_read, decoded_lines, storable
 
 _HEAD_LINES = 500
 _LONGEST_ENTITY = 1 << 26  # bytes of JSON; Wikidata's own limit is a few megabytes

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from shared.store.arrays import Artifact
+from recli.shared.arrays import Artifact
 
 MISSING = -1
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from shared.datasets.example import Sentence
-from shared.datasets.tokens import plain_word
-from shared.errors import InputError
-from shared.semantics.parsed import Parsed
+from recli.shared.datasets.example import Sentence
+from recli.shared.datasets.tokens import plain_word
+from recli.shared.errors import InputError
+from recli.shared.semantics.parsed import Parsed
 
 PlacedEdge = tuple[int, int, int, int, str]  # the source's and the target's start and end, a label
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shared.errors import InputError
-from shared.semantics.parsed import Block, Edge, Parsed, blocks
+from recli.shared.errors import InputError
+from recli.shared.semantics.parsed import Block, Edge, Parsed, blocks
 
 _FRAGMENT, _TYPE, _HEAD, _OPERATION = 6, 8, 9, 10
 _ARTIFICIAL_ROOT = "ART-ROOT"

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from shared.datasets.text import read_text, storable
-from shared.errors import InputError
-from shared.semantics.amconll import read_amconll
-from shared.semantics.conllu import read_conllu
-from shared.semantics.json_lines import read_json_lines
-from shared.semantics.parsed import Parsed, blocks
-from shared.semantics.sdp import read_sdp
+from recli.shared.errors import InputError
+from recli.shared.semantics.amconll import read_amconll
+from recli.shared.semantics.conllu import read_conllu
+from recli.shared.semantics.json_lines import read_json_lines
+from recli.shared.semantics.parsed import Parsed, blocks
+from recli.shared.semantics.sdp import read_sdp
+from recli.shared.text import read_text, storable
 
 
 def read_bank(path: Path, graph: str, encoding: str | None = None) -> list[Parsed]:

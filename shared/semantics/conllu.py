@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from shared.semantics.parsed import Block, Edge, Parsed, blocks
+from recli.shared.semantics.parsed import Block, Edge, Parsed, blocks
 
 _DEPS = 8
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from shared.datasets.json_input import parse_json, validated
-from shared.datasets.text import lines_of
-from shared.errors import InputError
-from shared.semantics.parsed import Edge, Parsed, place
+from recli.shared.datasets.formats.json_input import parse_json, validated
+from recli.shared.errors import InputError
+from recli.shared.semantics.parsed import Edge, Parsed, place
+from recli.shared.text import lines_of
 
 
 class _Anchor(BaseModel):

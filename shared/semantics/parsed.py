@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from shared.datasets.example import MAX_SENTENCE_CHARACTERS
-from shared.datasets.text import lines_of
-from shared.errors import InputError
+from recli.shared.datasets.example import MAX_SENTENCE_CHARACTERS
+from recli.shared.errors import InputError
+from recli.shared.text import lines_of
 
 Edge = tuple[int, int, str]  # from a word to a word, counted from 0, and its label
 

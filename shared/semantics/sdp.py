@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from shared.semantics.parsed import Block, Parsed, blocks
+from recli.shared.semantics.parsed import Block, Parsed, blocks
 
 _UNPARSED_COLUMNS = 4
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from shared.errors import RecliError
-from shared.hashing import file_digest
-from shared.settings import make_folder
-from shared.store.arrays import Artifact, read_artifact, write_artifact
-from shared.store.backends import Folder, backend_at
-from shared.store.database import Database
+from recli.shared.arrays import Artifact, read_artifact, write_artifact
+from recli.shared.errors import RecliError
+from recli.shared.hashing import file_digest
+from recli.shared.site import make_folder
+from recli.shared.store.backends import Folder, backend_at
+from recli.shared.store.database import Database
 
 NAME = re.compile(r"[a-z0-9-]+-(?P<digest>[0-9a-f]{32})(\.[a-z0-9]+)?")
 
@@ -35,12 +35,12 @@ def artifact_name(label: str, path: Path, suffix: str) -> str:
 
 class ArtifactStore:
     def __init__(self, database: Database) -> None:
-        settings, own = database.settings, database.identity
-        private = Folder(settings.home / "artifacts" / own)
-        self.backend = backend_at(settings.artifacts, own) if settings.artifacts else private
+        site, own = database.site, database.identity
+        private = Folder(site.home / "artifacts" / own)
+        self.backend = backend_at(site.artifacts, own) if site.artifacts else private
         # Mapped files must not change under a job, so only the private folder is read in place.
-        self.local = Folder(settings.cache / "artifacts" / own) if settings.artifacts else private
-        self.stamps = settings.cache / "verified" / own
+        self.local = Folder(site.cache / "artifacts" / own) if site.artifacts else private
+        self.stamps = site.cache / "verified" / own
 
     def check(self) -> None:
         """Fail now, and not in every job, if the store cannot be written."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from shared.errors import InputError, Unavailable
+from recli.shared.errors import InputError, Unavailable
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Backend(Protocol):
 
 def backend_at(location: str, subfolder: str) -> Backend:
     if "://" not in location:
-        return Folder(Path(location).expanduser().absolute() / subfolder)
+        return Folder(Path(location, subfolder))
     url = urlsplit(location)
     if url.scheme != "s3" or not url.netloc or "@" in url.netloc:
         raise InputError(

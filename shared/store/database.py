@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from shared.errors import InputError, Unavailable
-from shared.settings import Settings, make_folder
-from shared.store import tables
+from recli.shared.errors import InputError, Unavailable
+from recli.shared.site import Site, make_folder
+from recli.shared.store import tables
 
 T = TypeVar("T")
 
@@ -62,10 +63,10 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 class Database:
-    def __init__(self, settings: Settings, keep_connections: bool = True) -> None:
+    def __init__(self, site: Site, keep_connections: bool = True) -> None:
         """Job processes keep no connections, so that a cluster needs far fewer than its slots."""
-        self.settings = settings
-        self.url = _url(settings)
+        self.site = site
+        self.url = _url(site)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine_options: dict[str, Any] = (
             {"pool_pre_ping": True, "pool_size": 4, "max_overflow": 0}
@@ -79,7 +80,7 @@ class Database:
     def __str__(self) -> str:
         if self.is_sqlite:
             return str(self.url.database)
-        return self.settings.redact(self.url.set(query={}).render_as_string())
+        return self.site.redact(self.url.set(query={}).render_as_string())
 
     @cached_property
     def identity(self) -> str:
@@ -96,7 +97,7 @@ class Database:
                 raise
             reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
             raise Unavailable(
-                f"Cannot use the database {self}: {self.settings.redact(reason)}\n"
+                f"Cannot use the database {self}: {self.site.redact(reason)}\n"
                 "Check RECLI_DATABASE_URL, and that the database is running and has disk space."
             ) from None
 
@@ -127,21 +128,22 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.execute("PRAGMA synchronous = NORMAL")
 
 
-def _url(settings: Settings) -> sa.URL:
-    if settings.database_url is None:
-        path = make_folder(settings.home, "RECLI_HOME") / "recli.db"
+def _url(site: Site) -> sa.URL:
+    if site.database_url is None:
+        path = make_folder(site.home, "RECLI_HOME") / "recli.db"
         return sa.URL.create("sqlite", database=str(path), query={"timeout": "60"})
     remedy = (
         "Write RECLI_DATABASE_URL as postgresql://USER:PASSWORD@HOST:5432/NAME, with @ in a "
         "password as %40, or as sqlite:////path/to/recli.db."
     )
     try:
-        url = sa.make_url(settings.database_url)
+        url = sa.make_url(site.database_url)
     except (sa.exc.ArgumentError, ValueError):
         raise InputError(f"The database URL cannot be read. {remedy}") from None
     backend = url.get_backend_name()
     if backend == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url.set(drivername="sqlite", query={"timeout": "60", **url.query})
+        file = str(Path(url.database).absolute())  # the caller may change its folder later
+        return url.set(drivername="sqlite", database=file, query={"timeout": "60", **url.query})
     if backend in ("postgresql", "postgres") and "@" not in (url.host or ""):
         options = f"{_POSTGRES_OPTIONS} {url.query.get('options', '')}".strip()
         query = {**_POSTGRES_DEFAULTS, **url.query, "options": options}

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from shared.datasets.example import Example, Sentence
-from shared.datasets.tokens import Tokens
-from shared.store.tables import example
+from recli.shared.datasets.example import Example, Sentence
+from recli.shared.datasets.tokens import Tokens
+from recli.shared.store.database import Database
+from recli.shared.store.tables import example
 
 
 def save_examples(
@@ -60,20 +62,21 @@ def load_sentences(
     ]
 
 
-def load_labels(connection: sa.Connection, dataset_hash: str) -> Sequence[sa.Row]:
-    """Every example in order, without its sentence."""
-    names = (
-        "position",
-        "example_id",
-        "split",
-        "label",
-        "subject",
-        "object",
-        "subject_id",
-        "object_id",
-    )
-    return connection.execute(
-        sa.select(*(example.c[name] for name in names))
-        .where(example.c.dataset_hash == dataset_hash)
-        .order_by(example.c.position)
-    ).all()
+class LabelledPair(NamedTuple):
+    """An example without its sentence."""
+
+    position: int
+    example_id: str
+    split: str
+    label: str
+    subject: str
+    object: str
+    subject_id: str | None
+    object_id: str | None
+
+
+def load_labels(database: Database, dataset_hash: str) -> list[LabelledPair]:
+    columns = sa.select(*(example.c[name] for name in LabelledPair._fields))
+    with database.read() as connection:
+        rows = connection.execute(columns.filter_by(dataset_hash=dataset_hash).order_by("position"))
+        return list(map(LabelledPair._make, rows))

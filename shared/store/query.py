@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from shared.errors import InputError
-from shared.store.database import Database
+from recli.shared.errors import InputError
+from recli.shared.store.database import Database
 
 VIEWS = ("results", "runs", "epochs", "metrics", "predictions", "examples", "jobs")
 

@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from shared.errors import InputError
-from shared.settings import Settings
-from shared.store.database import Database
+from recli.shared.errors import InputError
+from recli.shared.site import Site
+from recli.shared.store.database import Database
 
 if TYPE_CHECKING:
     from alembic.config import Config
     from optuna.storages import RDBStorage
 
 # The newest migration, written out so that a command can check it without loading Alembic.
-REVISION = "0003"
-_FIRST_RELEASED = "0002"
+REVISION = "0004"
 VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
 
 
@@ -24,26 +23,26 @@ class SchemaMismatch(InputError):
     pass
 
 
-def open_database(settings: Settings) -> Database:
+def open_database(site: Site) -> Database:
     """Created if it is empty. An older one is upgraded only if it is the one in RECLI_HOME.
 
     Any other may have workers of the older version, which an upgrade would stop.
     """
-    database = Database(settings)
+    database = Database(site)
     with database.read() as connection:
         found = _revision(connection)
-    if found is None or (settings.database_url is None and _FIRST_RELEASED <= found < REVISION):
+    if found is None or (site.database_url is None and found < REVISION):
         upgrade(database)
     else:
         _compare(found)
     return database
 
 
-def existing_database(settings: Settings) -> Database | None:
+def existing_database(site: Site) -> Database | None:
     """The database if this version of recli has set it up. Nothing is created."""
-    if settings.database_url is None and not settings.home.is_dir():
+    if site.database_url is None and not site.home.is_dir():
         return None
-    database = Database(settings)
+    database = Database(site)
     if database.is_sqlite and not Path(str(database.url.database)).exists():
         return None
     with database.read() as connection:
@@ -78,7 +77,7 @@ def upgrade(database: Database) -> str | None:
 def alembic_config(connection: sa.Connection) -> "Config":
     from alembic.config import Config
 
-    import migrations
+    from recli import migrations
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", migrations.__path__[0].replace("%", "%%"))
@@ -88,7 +87,6 @@ def alembic_config(connection: sa.Connection) -> "Config":
 def optuna_storage(database: Database, create: bool = False) -> "RDBStorage":
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     return optuna.storages.RDBStorage(
         database.url.render_as_string(hide_password=False),
         engine_kwargs=dict(database.engine_options),

@@ -1,9 +1,12 @@
 """The tables. They may change freely: users rely on the views, which the migrations define."""
 
+from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
+
+from recli.shared.states import JobState, RunKind, RunState
 
 metadata = sa.MetaData(
     naming_convention={
@@ -15,6 +18,19 @@ metadata = sa.MetaData(
 )
 
 Json = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+
+class _Member(sa.TypeDecorator[StrEnum]):
+    """Text that is read as a member of an enum."""
+
+    impl, cache_ok = sa.Text, True
+
+    def __init__(self, enum: type[StrEnum]) -> None:
+        super().__init__()
+        self.enum = enum
+
+    def process_result_value(self, value: str | None, _: Any) -> StrEnum | None:
+        return None if value is None else self.enum(value)
 
 
 def _id() -> sa.Column[int]:
@@ -95,8 +111,8 @@ job = sa.Table(
     _required("kind", sa.Text),
     _required("title", sa.Text),
     _required("queue", sa.Text),
-    _required("payload", Json),
-    _required("state", sa.Text),
+    _required("payload", Json),  # its spec
+    _required("state", _Member(JobState)),
     _required("cost", sa.Double),  # a guess at its seconds
     _required("cost_class", sa.Text),  # jobs whose guesses are wrong by a similar factor
     _required("seconds", sa.Double, default=0),
@@ -108,7 +124,7 @@ job = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("artifact", sa.Text),
     sa.Column("report", Json),  # what it found, which outlasts its artifact
-    _required("pruned", sa.Boolean, default=False),  # done, but its output has been deleted
+    _required("evicted", sa.Boolean, default=False),  # done, but its output has been deleted
     sa.Column("run_id", sa.Integer, sa.ForeignKey("recli_run.id"), index=True),
     sa.Column("started_at", sa.DateTime),
     sa.Column("finished_at", sa.DateTime),
@@ -145,7 +161,7 @@ grid_job = sa.Table(
     _refers("grid_id", "grid", primary_key=True),
     sa.Column("cell_id", sa.Integer, sa.ForeignKey("recli_cell.id"), index=True),
     _required("rank", sa.Integer),
-    _required("state", sa.Text),
+    _required("state", _Member(JobState)),
     _required("queue", sa.Text),
     sa.Index(None, "grid_id", "state", "queue", "rank"),
 )
@@ -155,7 +171,8 @@ tally = sa.Table(
     "recli_tally",
     metadata,
     _refers("grid_id", "grid", primary_key=True),
-    *(_required(name, sa.Text, primary_key=True) for name in ("state", "queue", "cost_class")),
+    _required("state", _Member(JobState), primary_key=True),
+    *(_required(name, sa.Text, primary_key=True) for name in ("queue", "cost_class")),
     _required("jobs", sa.Integer),
     _required("cost", sa.Double),
     _required("seconds", sa.Double),
@@ -188,8 +205,8 @@ run = sa.Table(
     metadata,
     _id(),
     _required("key", sa.Text, index=True),
-    _required("kind", sa.Text),
-    _required("state", sa.Text),
+    _required("kind", _Member(RunKind)),
+    _required("state", _Member(RunState)),
     _required("seed", sa.Integer),
     _required("params", Json),
     _required("epochs", sa.Integer, default=0),

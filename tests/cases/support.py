@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
-import shared.datasets
+from tests.support.data import DEMO
 from tests.support.processes import run
 
 FILES = Path(__file__).with_name("files")
@@ -15,7 +15,7 @@ GLOVE = ["--graphs", "syn", "--features", "glove", "--trials", "0"]
 
 
 def demo_rows():
-    with Path(shared.datasets.__file__).with_name("demo.csv").open(encoding="utf-8") as file:
+    with DEMO.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from shared.knowledge.dumps import read_triples
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.shared.knowledge.dumps import read_triples
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.cases.support import FILES, GLOVE, QUICK, printed, refusal, write
 from tests.support.processes import run
 from tests.support.stages import results_of
@@ -91,7 +91,7 @@ def test_an_odd_word_costs_neither_training_nor_prediction(
     sqlite, small_set, tmp_path, monkeypatch, name
 ):
     monkeypatch.setenv("RECLI_GLOVE_PATH", str(FILES / f"vectors_{name}.vec"))
-    database = open_database(Settings.from_environment())
+    database = open_database(Site.from_environment())
     results_of(database, dataset=str(small_set), set=QUICK)
     run("export", "--out", tmp_path / "model")
     found = {

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from matplotlib import font_manager, image
 
-from shared.downloads.parsers import ENGLISH, fetch_parser
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.shared.downloads.parsers import ENGLISH, fetch_parser
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.cases.support import GLOVE, QUICK, checked, refusal, suggested, write
 from tests.support.data import SMALL_BERT
 from tests.support.processes import run
@@ -76,8 +76,8 @@ def test_a_pipelines_own_requirements_are_named_before_anything_is_queued(tmp_pa
         assert re.search(r"pip install 'spacy-pkuseg\S*>=1", message)
 
 
-def test_fetch_says_ready_only_if_the_parser_loads(tmp_path, settings):
-    folder = shutil.copytree(fetch_parser(ENGLISH, settings), tmp_path / "parser")
+def test_fetch_says_ready_only_if_the_parser_loads(tmp_path, site):
+    folder = shutil.copytree(fetch_parser(ENGLISH, site), tmp_path / "parser")
     shutil.rmtree(folder / "parser")
     assert "does not load" in refusal("fetch", "--parser", folder, "--features", "")
 
@@ -88,7 +88,7 @@ def test_a_report_on_chinese_counts_tokens(sqlite, tmp_path, monkeypatch):
         "".join(f"{w} {n} 1\n" for n, w in enumerate(words)), "utf-8"
     )
     monkeypatch.setenv("RECLI_GLOVE_PATH", str(vectors))
-    database = open_database(Settings.from_environment())
+    database = open_database(Site.from_environment())
     results_of(
         database, dataset=str(dataset_in("zh", tmp_path)), parser="zh_core_web_sm", set=QUICK
     )

@@ -7,10 +7,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from cli.progress_view import live_progress
-from orchestrator import leases
-from orchestrator.progress import read_progress
-from orchestrator.workers import WorkerInfo, announce
+from recli.cli.views.progress import live_progress
+from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.progress import read_progress
+from recli.orchestrator.queue.workers import announce
+from recli.shared.store.records import WorkerRecord
 from tests.cases.support import GLOVE, printed, refusal
 from tests.support.grids import claim, submit
 from tests.support.processes import start
@@ -90,7 +91,7 @@ def test_composes_role_is_no_superuser_and_can_run_recli(monkeypatch):
 
 def test_why_a_job_waits_is_shown_at_once_in_a_pipe(sqlite, capsys):
     grid = submit(sqlite)
-    announce(sqlite, WorkerInfo("w", "h", 1, ["parse", "train"], ["cpu"], None), 60)
+    announce(sqlite, WorkerRecord("w", "h", 1, ["parse", "train"], ["cpu"], None), 60)
     with live_progress() as show:
         show(read_progress(sqlite, grid.id))
         for number in range(2):

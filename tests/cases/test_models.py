@@ -10,10 +10,10 @@ import unicodedata
 import pytest
 from click.testing import CliRunner
 
-from cli.main import recli
-from shared.datasets.dataset import DEMO_FACTS
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.cli.main import recli
+from recli.shared.datasets.dataset import DEMO_FACTS
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.cases.support import FILES, GLOVE, QUICK, demo_rows, plain_rows, printed, refusal, write
 from tests.support.grids import submit
 from tests.support.processes import RECLI, run
@@ -39,7 +39,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECLI_HOME", str(folder / "home"))
-        database = open_database(Settings.from_environment())
+        database = open_database(Site.from_environment())
         dataset = str(write(folder / "set.csv", some_rows()))
         (cell,) = results_of(database, dataset=dataset, set={"hidden": 16, "epochs": 12})
         run("export", "--out", folder / "model")
@@ -192,12 +192,12 @@ def test_pruning_keeps_what_an_export_needs(sqlite, dataset, tmp_path, monkeypat
     assert "again" not in assert_exports_its_stored_predictions(dataset, tmp_path / "model")
 
 
-def test_what_is_lost_is_made_again(sqlite, dataset, tmp_path, settings):
+def test_what_is_lost_is_made_again(sqlite, dataset, tmp_path, site):
     results_of(sqlite, dataset=dataset, kg_source="demo", **KG)
-    shutil.rmtree(settings.home / "artifacts")
+    shutil.rmtree(site.home / "artifacts")
     results_of(sqlite, dataset=dataset, kg_source="demo", **KG)
     assert "trained again" in assert_exports_its_stored_predictions(dataset, tmp_path / "model")
-    shutil.rmtree(settings.home / "artifacts")
+    shutil.rmtree(site.home / "artifacts")
     assert "kg import" in refusal("export", "--out", tmp_path / "later")
     run(
         "kg",

@@ -17,9 +17,9 @@ from dataclasses import replace
 import click
 import psutil
 
-from orchestrator.prerequisites import fetch_ahead
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.orchestrator.planning.downloads import fetch_ahead
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.chaos.faults import LEASE_SECONDS, Faults
 from tests.support import network
 from tests.support.cluster import Cluster, fetch_programs
@@ -133,8 +133,8 @@ def undisturbed_scores(cluster, grids):
     for number in range(0, grids, 2):
         command = [part.removesuffix(",random") for part in grid_command(number)]
         recli(*command, env=os.environ | calm)
-    settings = replace(Settings.from_environment(), database_url=calm["RECLI_DATABASE_URL"])
-    return rows(open_database(settings), SCORES)
+    site = replace(Site.from_environment(), database_url=calm["RECLI_DATABASE_URL"])
+    return rows(open_database(site), SCORES)
 
 
 def run(cluster, count, seed):
@@ -180,7 +180,7 @@ def run(cluster, count, seed):
 @click.option("--keep-logs", type=click.Path(file_okay=False), help="A folder to copy logs to.")
 def main(count, seed, keep_logs):
     fetch_programs()
-    fetch_ahead([SMALL_BERT], replace(Settings.from_environment(), broker_url=None))
+    fetch_ahead([SMALL_BERT], replace(Site.from_environment(), broker_url=None))
     if isolated := network.can_isolate():
         network.enter_own_network()
     else:

@@ -4,9 +4,9 @@ import signal
 import time
 from contextlib import suppress
 
-from orchestrator.broker import Broker
-from orchestrator.leases import MAX_FAILURES
-from shared.store.artifacts import ArtifactStore
+from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.leases import MAX_FAILURES
+from recli.shared.store.artifacts import ArtifactStore
 from tests.support.grids import column, rows
 from tests.support.processes import signal_all
 

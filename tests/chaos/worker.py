@@ -3,17 +3,17 @@
 import os
 import resource
 
-from cli.main import recli
-from worker.stages import STAGES
+from recli.cli.main import recli
+from recli.worker.stages import STAGES
 
 
-def graph(job):
-    from worker.stages import prepare
+def graph(job, spec):
+    from recli.worker.stages import steps
 
-    if job.lease.payload["graph"] == "random":
+    if spec.graph == "random":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.abort()
-    return prepare.graph(job)
+    return steps.graph(job, spec)
 
 
 if __name__ == "__main__":

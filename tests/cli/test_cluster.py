@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.cli.test_embedded import GRID, PLAIN
 from tests.support.processes import recli, sql, start
 from tests.support.servers import wait_until
@@ -29,7 +29,7 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
     def start_worker(*arguments):
         cache = tmp_path / f"cache-{len(started)}"
         cache.mkdir()
-        (cache / "conda").symlink_to(Settings.from_environment().cache / "conda")
+        (cache / "conda").symlink_to(Site.from_environment().cache / "conda")
         own = {"RECLI_CACHE": str(cache), "RECLI_HOME": str(cache), "RECLI_GLOVE_PATH": ""}
         options = {"env": os.environ | own, "stderr": subprocess.STDOUT}
         started.append(start("worker", "--slots", 1, "--threads", 1, *arguments, **options))
@@ -75,14 +75,14 @@ def test_sigterm_hands_a_run_back_and_another_worker_resumes_it(worker):
     second = worker()
     wait_until(lambda: "Resuming after epoch" in recli("logs", job["job_id"]).stdout)
 
-    with open_database(Settings.from_environment()).write() as connection:
+    with open_database(Site.from_environment()).write() as connection:
         connection.exec_driver_sql("UPDATE recli_version SET version_num = '9999'")
     assert "Install a newer recli" in second.communicate()[0] and second.returncode == 2
 
 
 def test_a_worker_with_other_code_takes_no_job_and_says_why(worker):
     recli(*PLAIN, "--detach")
-    with open_database(Settings.from_environment()).write() as connection:
+    with open_database(Site.from_environment()).write() as connection:
         connection.exec_driver_sql("UPDATE recli_grid SET code = '0.0.1+old'")
     assert "was submitted with recli 0.0.1+old" in worker("--exit-when-idle", "1").communicate()[0]
     assert sql("SELECT 1 FROM jobs WHERE attempts > 0") == []

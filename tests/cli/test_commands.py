@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from cli.formats import print_rows
+from recli.cli.views.formats import print_rows
 from tests.support.processes import recli, sql
 from tests.support.servers import free_port
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from click.shell_completion import ShellComplete
 
-from cli.main import recli as command_line
-from orchestrator.sources import PARSER, Source, register
+from recli.cli.main import recli as command_line
+from recli.orchestrator.sources.named import PARSER, Source, register
 from tests.support.grids import submit
 from tests.support.processes import RECLI
 from tests.support.servers import free_port
@@ -31,11 +31,11 @@ def offered(line):
         ("results ", []),
     ],
 )
-def test_it_offers_names_and_creates_nothing(line, expected, settings, tmp_path, monkeypatch):
+def test_it_offers_names_and_creates_nothing(line, expected, site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("sentences.csv").touch()
     assert offered(line) == expected
-    assert not settings.home.exists()
+    assert not site.home.exists()
 
 
 def test_it_offers_stored_grids_and_graphs(database):

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from shared.datasets.example import Sentence
-from shared.downloads.parsers import ENGLISH, fetch_parser, resolve_parser
-from shared.errors import InputError
+from recli.shared.datasets.example import Sentence
+from recli.shared.downloads.parsers import ENGLISH, fetch_parser, resolve_parser
+from recli.shared.errors import InputError
+from recli.worker.pipeline.parse.spacy_parser import SpacyParser
 from tests.support.grids import plan
 from tests.support.processes import recli
-from worker.parsing.spacy_parser import SpacyParser
 
 ODD = """Satz;label;split
 {Ada} met (Bo).;met;train
@@ -45,12 +45,12 @@ def test_check_reports_each_oddity_with_its_place_and_submit_warns_of_the_same(t
     )
 
 
-def test_another_language_gets_its_own_parser(settings):
-    folder = fetch_parser(resolve_parser("de_core_news_sm"), settings)
+def test_another_language_gets_its_own_parser(site):
+    folder = fetch_parser(resolve_parser("de_core_news_sm"), site)
     sentence = Sentence.from_marked("<e1>Anna</e1> gründete <e2>die Firma</e2>.")
     assert SpacyParser(folder).parse([sentence]).relations[:4] == ["sb", "ROOT", "nk", "oa"]
     by_folder = resolve_parser(str(folder))
-    assert (by_folder.language, fetch_parser(by_folder, settings)) == ("de", folder.resolve())
+    assert (by_folder.language, fetch_parser(by_folder, site)) == ("de", folder.resolve())
     assert len({plan(parser=name).key for name in (None, "de_core_news_sm", str(folder))}) == 3
     assert plan(parser=ENGLISH.source).key == plan().key
     for name, message in (

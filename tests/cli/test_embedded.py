@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from shared.metrics import score
+from recli.shared.metrics import score
 from tests.support.data import SMALL_BERT
 from tests.support.processes import (
     alive,

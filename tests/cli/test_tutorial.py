@@ -11,17 +11,16 @@ import subprocess
 import threading
 import urllib.error
 import urllib.request
-from pathlib import Path
 from xml.etree import ElementTree
 
 import openpyxl
 import pytest
 from bs4 import BeautifulSoup
 
-import shared.datasets
-from orchestrator.dashboard import dashboard_server
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.orchestrator.analysis.dashboard import dashboard_server
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
+from tests.support.data import DEMO
 from tests.support.processes import run
 from tests.test_docs import blocks
 
@@ -32,7 +31,7 @@ HOSTILE = "=1+1 <script>alert(1)</script> 5%_"
 def followed(tmp_path_factory):
     """The folder that the tutorial was followed in, and what each command printed."""
     folder, book = tmp_path_factory.mktemp("tutorial"), openpyxl.Workbook()
-    with Path(shared.datasets.__file__).with_name("demo.csv").open(encoding="utf-8") as file:
+    with DEMO.open(encoding="utf-8") as file:
         book.active.append(["text", "label"])
         for row in csv.DictReader(file):
             book.active.append(
@@ -98,7 +97,7 @@ def test_the_report_fetches_nothing_and_its_charts_hold_text(followed):
 def test_the_dashboard_shows_the_studies_and_changes_nothing(followed, monkeypatch):
     monkeypatch.setenv("RECLI_HOME", str(followed[0] / "home"))
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with dashboard_server(open_database(Settings.from_environment()), 0) as server:
+    with dashboard_server(open_database(Site.from_environment()), 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
         def ask(path, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shared.downloads.allennlp import ENVIRONMENT
+from recli.shared.downloads.allennlp import ENVIRONMENT
 from tests.support.servers import program
 
 ROOT = Path(__file__).parents[2]

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.comparison import share_with_a_claim
-from orchestrator.comparison import compare
-from orchestrator.intervals import Scored, margin
-from orchestrator.resampling import Resampler
-from orchestrator.runs import RunWriter, SplitResult
-from shared.errors import InputError
-from shared.metrics import METRICS, score
+from recli.orchestrator.analysis.comparison import compare
+from recli.orchestrator.analysis.intervals import Scored, margin
+from recli.orchestrator.analysis.resampling import Resampler
+from recli.orchestrator.queue.runs import RunWriter, SplitResult
+from recli.shared.errors import InputError
+from recli.shared.metrics import score
+from recli.shared.registry import METRICS
 from tests.support.grids import claim, open_run, plan, prepare, queued, submit
 from tests.support.processes import recli
 
@@ -63,9 +64,7 @@ def finish(database, dev_and_errors, **flags):
         lease = claim(database)
         open_run(database, lease)
         dev, errors = dev_and_errors[lease.title.split()[0]]
-        answers = [
-            "?" if n < errors + lease.payload["seed"] else e.label for n, e in enumerate(test)
-        ]
+        answers = ["?" if n < errors + lease.spec.seed else e.label for n, e in enumerate(test)]
         rows = [
             {"example_id": e.id, "gold": e.label, "predicted": answer, "confidence": 1}
             for e, answer in zip(test, answers, strict=True)

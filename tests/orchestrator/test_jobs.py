@@ -4,15 +4,15 @@ from contextlib import suppress
 
 import pytest
 
-from orchestrator import leases
-from orchestrator.leases import MAX_FAILURES, MAX_SETBACKS, Ending, LeaseLost
-from orchestrator.lifecycle import cancel_grid, retry_grid
-from orchestrator.lookup import find_grid
-from orchestrator.progress import read_errors, read_progress
-from orchestrator.results import read_results
-from orchestrator.runs import RunWriter
-from shared.errors import InputError
-from shared.store.schema import SchemaMismatch
+from recli.orchestrator.analysis.results import read_results
+from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.leases import MAX_FAILURES, MAX_SETBACKS, Ending, LeaseLost
+from recli.orchestrator.queue.lifecycle import cancel_grid, retry_grid
+from recli.orchestrator.queue.lookup import find_grid
+from recli.orchestrator.queue.progress import read_errors, read_progress
+from recli.orchestrator.queue.runs import RunWriter
+from recli.shared.errors import InputError
+from recli.shared.store.schema import SchemaMismatch
 from tests.support.grids import claim, column, finish_final, open_run, prepare, queued, rows, submit
 
 
@@ -60,8 +60,8 @@ def test_a_failing_job_is_bounded_fails_only_its_cells_and_can_be_retried(databa
         if lease.title == "graph chain":
             leases.release(database, lease, Ending.FAILURE, "boom")
         else:
-            (finish_final if lease.kind == "final" else leases.finish)(database, lease)
-    assert [cell["state"] for cell in read_results(database, grid)] == ["failed", "done"]
+            (finish_final if lease.spec.kind == "final" else leases.finish)(database, lease)
+    assert [cell.state for cell in read_results(database, grid)] == ["failed", "done"]
     assert read_progress(database, grid.id).state == "failed"
     assert [(job.error, job.attempts) for job in read_errors(database, grid.id)] == [
         ("boom", MAX_FAILURES)
@@ -146,7 +146,7 @@ def test_any_history_keeps_the_tallies_true_and_can_be_finished(database, seed):
             how(held.pop(rng.randrange(len(held))))
 
     def finish(lease):
-        (finish_final if lease.kind == "final" else leases.finish)(database, lease)
+        (finish_final if lease.spec.kind == "final" else leases.finish)(database, lease)
 
     def lose_input(lease):
         [key] = column(database, "SELECT key FROM recli_job WHERE id = 1")

@@ -1,13 +1,12 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
-import shared.datasets
-from orchestrator.encoding import choose_features
-from orchestrator.published import published
-from orchestrator.sources import PARSER, Source
-from shared.errors import InputError
+from recli.orchestrator.analysis.published import published
+from recli.orchestrator.sources.features import choose_encoding
+from recli.orchestrator.sources.named import PARSER, Source
+from recli.shared.errors import InputError
+from tests.support.data import DEMO
 from tests.support.grids import plan
 
 
@@ -96,7 +95,7 @@ def test_published_scores_belong_to_the_real_dataset_alone():
 
 
 def test_the_default_grid_has_the_papers_34_cells(tmp_path):
-    shutil.copy(Path(shared.datasets.__file__).with_name("demo.csv"), tmp_path / "mine.csv")
+    shutil.copy(DEMO, tmp_path / "mine.csv")
     cells = plan(dataset=str(tmp_path / "mine.csv"), graphs=None, features=None).cells
     assert len(cells) == 34
     assert all(published("semeval", "gnn", c.graph, c.features, "none", {}).f1 for c in cells)
@@ -110,11 +109,13 @@ def test_the_labeller_reuses_the_features_that_training_needs():
 
 def test_pruning_is_a_graph_job_that_all_runs_share():
     planned = plan(vary={"prune": ["none", "1"], "layer": ["gcn", "sgc"]})
-    assert [job.payload["prune"] for job in planned.jobs if job.kind == "graph"] == [None, 1]
+    assert [job.prune for job in planned.jobs if job.kind == "graph"] == [None, 1]
 
 
 def test_the_thesis_preset_sets_the_tree_against_each_available_graph():
-    dm = Source(PARSER, "dm", "", choose_features("bert", "upper", None), artifact="parser-1")
+    dm = Source(
+        PARSER, "dm", "", choose_encoding("bert", "upper", None).model_dump(), artifact="parser-1"
+    )
     cells = plan([dm], preset="thesis", graphs=None, features=None).cells
     assert [cell.name for cell in cells] == [
         f"pooled-gcn {graph} glove self_loops={loops}"
@@ -133,7 +134,7 @@ def test_a_setting_that_one_model_lacks_makes_no_more_cells_of_it():
 
 def test_masks_hide_the_mentions_from_an_encoder_too():
     planned = plan(models="pooled-gcn", features="bert", vary={"mask_entities": [False, True]})
-    assert [job.payload["masked"] for job in planned.jobs if job.kind == "encode"] == [
+    assert [job.features.masked for job in planned.jobs if job.kind == "encode"] == [
         False,
         False,
         True,

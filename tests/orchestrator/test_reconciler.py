@@ -2,15 +2,16 @@ from datetime import timedelta
 
 import pytest
 
-from orchestrator import leases, workers
-from orchestrator.broker import Broker
-from orchestrator.progress import read_progress
-from orchestrator.reconciler import dispatch
-from shared.errors import Unavailable
-from shared.settings import Settings
-from shared.store.database import utc_now
-from shared.store.schema import open_database
-from shared.store.tables import job
+from recli.orchestrator.queue import leases, workers
+from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.progress import read_progress
+from recli.orchestrator.queue.reconciler import dispatch
+from recli.shared.errors import Unavailable
+from recli.shared.site import Site
+from recli.shared.store.database import utc_now
+from recli.shared.store.records import WorkerRecord
+from recli.shared.store.schema import open_database
+from recli.shared.store.tables import job
 from tests.support.grids import claim, column, finish_final, prepare, submit
 
 
@@ -20,7 +21,7 @@ def broker(database, redis_server):
 
 
 def announce(database, slots=4, queues=("train",), **fields):
-    info = workers.WorkerInfo(f"w{slots}", "host", 1, list(queues), ["cpu"] * slots, None, **fields)
+    info = WorkerRecord(f"w{slots}", "host", 1, list(queues), ["cpu"] * slots, None, **fields)
     workers.announce(database, info, 60)
 
 
@@ -88,7 +89,7 @@ def test_the_time_left_follows_the_jobs_that_have_finished(database):
 def test_tls_checks_the_certificate_and_errors_hide_the_password(redis_server, monkeypatch):
     monkeypatch.setenv("RECLI_BROKER_URL", redis_server.tls_url)
     monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
-    database = open_database(Settings.from_environment())
+    database = open_database(Site.from_environment())
     untrusted = Broker(redis_server.tls_url, database)
     for use in (untrusted.ping, lambda: untrusted.send("train", [1])):
         with pytest.raises(Unavailable, match="certificate verify failed") as caught:

@@ -3,13 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 import optuna
 import pytest
 
-from orchestrator import leases
-from orchestrator.asha import Asha
-from orchestrator.leases import Ending
-from orchestrator.runs import RunWriter
-from orchestrator.search import Trial, best_params
-from orchestrator.studies import update_studies
-from shared.store.schema import optuna_storage
+from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.leases import Ending
+from recli.orchestrator.queue.runs import RunWriter
+from recli.orchestrator.queue.studies import update_studies
+from recli.orchestrator.search.asha import Asha
+from recli.orchestrator.search.trials import Trial, best_params
+from recli.shared.store.schema import optuna_storage
 from tests.support.grids import (
     claim,
     column,

@@ -9,9 +9,9 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 
-from shared.settings import Settings
-from shared.store import schema
-from shared.store.database import Database
+from recli.shared.site import Site
+from recli.shared.store import schema
+from recli.shared.store.database import Database
 from tests.support.processes import run
 
 RELEASE = Path(__file__).with_name("a9d9bf9")
@@ -20,11 +20,11 @@ models = pytest.mark.parametrize("name", EXPECTED["predictions"])
 
 
 @pytest.fixture
-def home(settings):
-    shutil.copytree(RELEASE / "artifacts", settings.home / "artifacts")
+def home(site):
+    shutil.copytree(RELEASE / "artifacts", site.home / "artifacts")
     packed = (RELEASE / "recli.db.gz").read_bytes()
-    (settings.home / "recli.db").write_bytes(gzip.decompress(packed))
-    return settings.home
+    (site.home / "recli.db").write_bytes(gzip.decompress(packed))
+    return site.home
 
 
 def printed(*arguments):
@@ -78,7 +78,7 @@ def test_the_same_rows_in_postgresql_are_upgraded_when_asked(home, postgres, mon
     old, released = sa.MetaData(), sa.create_engine(f"sqlite:///{home}/recli.db")
     old.reflect(released, only=lambda name, _: name.startswith("recli_") and "version" not in name)
     monkeypatch.setenv("RECLI_DATABASE_URL", postgres.new_database())
-    with released.connect() as source, Database(Settings.from_environment()).write() as target:
+    with released.connect() as source, Database(Site.from_environment()).write() as target:
         command.upgrade(schema.alembic_config(target), "0002")
         target.exec_driver_sql("DELETE FROM recli_identity")
         (new := sa.MetaData()).reflect(target)

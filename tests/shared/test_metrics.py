@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from shared.datasets.answers import score_files
-from shared.errors import InputError
-from shared.metrics import score
+from recli.shared.datasets.answers import score_files
+from recli.shared.errors import InputError
+from recli.shared.metrics import score
 
 labels = st.sampled_from(["a", "b", "c", "no"])
 

@@ -1,8 +1,8 @@
 import pytest
 
-from shared.errors import InputError
-from shared.search_space import Range
-from shared.spec import build_spec
+from recli.shared.errors import InputError
+from recli.shared.specs.grid import build_spec
+from recli.shared.specs.settings import Range
 
 
 def test_names_and_values_are_normalised():

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from shared.settings import Settings
-from shared.store.schema import open_database
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.support import network
 from tests.support.processes import RECLI, family, signal_all
 from tests.support.servers import S3, Postgres, Redis, program
@@ -34,7 +34,7 @@ class Node:
             mount = ["mount", "-t", "tmpfs", "-o", f"size={disk_size}", "tmpfs", folder]
             subprocess.run(mount, check=True)
         for name in ("conda", "huggingface"):  # as if `recli fetch` had run here
-            (folder / name).symlink_to(Settings.from_environment().cache / name)
+            (folder / name).symlink_to(Site.from_environment().cache / name)
         self.start()
 
     def start(self):
@@ -84,7 +84,7 @@ class Cluster(ExitStack):
             RECLI_BROKER_URL=self.redis.url,
             RECLI_ARTIFACTS=f"s3://{self.s3.bucket}/artifacts",
         )
-        self.database = open_database(Settings.from_environment())
+        self.database = open_database(Site.from_environment())
         return self
 
     def add_node(self, module=None, disk_size="2g"):

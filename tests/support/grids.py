@@ -1,15 +1,15 @@
 """Plays a worker's part against a real database."""
 
-from orchestrator import leases
-from orchestrator.grids import save_grid
-from orchestrator.plan import plan_grid
-from orchestrator.recipe import Recipe
-from orchestrator.runs import RunWriter, SplitResult, open_final
-from orchestrator.search import best_params
-from shared.metrics import score
-from shared.settings import Settings
-from shared.spec import build_spec
-from shared.store.query import read_only_query
+from recli.orchestrator.planning.plan import plan_grid
+from recli.orchestrator.planning.storing import save_grid
+from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.lookup import find_recipe
+from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
+from recli.orchestrator.search.trials import best_params
+from recli.shared.metrics import score
+from recli.shared.site import Site
+from recli.shared.specs.grid import build_spec
+from recli.shared.store.query import read_only_query
 
 SMALL = {"dataset": "demo", "graphs": "syn", "features": "glove", "trials": 0, "seeds": 2}
 
@@ -17,7 +17,7 @@ SMALL = {"dataset": "demo", "graphs": "syn", "features": "glove", "trials": 0, "
 def plan(registered=(), **flags):
     """A flag of `None` is left to its default."""
     given = {name: value for name, value in (SMALL | flags).items() if value is not None}
-    return plan_grid(build_spec(given), Settings.from_environment(), registered)
+    return plan_grid(build_spec(given), Site.from_environment(), registered)
 
 
 def submit(database, **flags):
@@ -50,14 +50,13 @@ def prepare(database):
 
 
 def recipe_of(database, lease):
-    with database.read() as connection:
-        return Recipe.load(connection, lease.payload["recipe"])
+    return find_recipe(database, lease.spec.recipe)
 
 
 def open_run(database, lease):
     recipe = recipe_of(database, lease)
-    params = best_params(database, recipe, lease.payload["trials"])
-    return open_final(database, lease, recipe.run_key(params, lease.payload["seed"]), params)
+    params = best_params(database, recipe, lease.spec.trials)
+    return open_final(database, lease, recipe.run_key(params, lease.spec.seed), params)
 
 
 def finish_final(database, lease, dev=0.5, test=0.5, **values):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shared.knowledge.lookup import Names
-from shared.store.arrays import Artifact
+from recli.shared.arrays import Artifact
+from recli.shared.knowledge.lookup import Names
 
 
 def stored(triples, entities):

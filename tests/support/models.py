@@ -5,20 +5,23 @@ from unittest import mock
 import torch
 
 from benchmarks.reference import ReferenceClassifier, listed_edges
-from shared.hyperparameters import Hyperparameters
-from worker.models.gnn import GraphClassifier
-from worker.training import devices
+from recli.shared.registry import MODELS
+from recli.worker.inputs import devices
+from recli.worker.inputs.batches import Batches
+from recli.worker.models.network import Shape, make_network
 
 
 def gpu_code_on_the_cpu():
     return mock.patch.object(devices, "BATCHED_DEVICES", {"cpu", "cuda"})
 
 
-def hyperparameters(**changed):
+OWN_LAYERS, TYPED_LAYERS = ("gcn", "rgcn", "rgat", "sgc"), ("rgcn", "rgat")
+
+
+def config_of(model="gnn", **changed):
     usual = {"layer": "rgcn", "hidden": 16, "lr": 0.03, "batch_size": 16, "dropout": 0.1}
-    usual |= {"optimiser": "adamw", "schedule": "linear", "weight_decay": 0.01, "epochs": 8}
-    usual |= {"label_smoothing": 0, "reverse_edges": True, "self_loops": True}
-    return Hyperparameters(**usual | changed)
+    usual |= {"weight_decay": 0.01, "epochs": 8, "tag_width": 0, "pooling_l2": 0}
+    return MODELS[model].of(usual | changed)
 
 
 class Vectors:
@@ -32,9 +35,9 @@ class Vectors:
         return self.table[rows]
 
 
-def reference_logits(layer, model, examples):
+def reference_logits(layer, model, batches, examples):
     """PyG computes with our parameters, so its gradients flow back into them."""
-    graphs, features = model.graphs, model.features.table
+    graphs, features = batches.graphs, batches.features.table
     reference = ReferenceClassifier(layer, graphs.graph, 5, 4, 3).to(features)
     weights = {f"output.{name}": value for name, value in model.output.named_parameters()}
     for number, (ours, theirs) in enumerate(zip(model.layers, reference.layers, strict=True)):
@@ -63,19 +66,20 @@ def reference_logits(layer, model, examples):
     return torch.func.functional_call(reference, weights, inputs)
 
 
-def make_model(graphs, switched, device="cpu", kind=GraphClassifier, **settings):
+def make_model(graphs, switched, device="cpu", name="gnn", **changed):
+    """A network with random weights, and its batches."""
     torch.manual_seed(0)
-    features = Vectors(graphs.rows.max() + 1, device=device)
-    model = kind(
-        graphs.switched(**switched), features, 3, hyperparameters(hidden=4, dropout=0, **settings)
-    )
+    features, graphs = Vectors(graphs.rows.max() + 1, device=device), graphs.switched(**switched)
+    shape = Shape(features.width, 3, graphs.graph.types, graphs.tag_names)
+    model = make_network(config_of(name, hidden=4, dropout=0, **changed), shape)
     for parameter in model.to(device, torch.float64).parameters():
         torch.nn.init.normal_(parameter)
-    return model
+    return model, Batches(graphs, features, model.reach)
 
 
-def assert_equal_to_pyg(layer, model, examples):
-    ours, theirs = model(examples)[0], reference_logits(layer, model, examples)
+def assert_equal_to_pyg(layer, model, batches, examples):
+    ours = model(batches.of(examples))[0]
+    theirs = reference_logits(layer, model, batches, examples)
     torch.testing.assert_close(ours, theirs)
 
     direction, parameters = torch.randn_like(ours), list(model.parameters())

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from click.testing import CliRunner
 
-from cli.main import recli as command_line
+from recli.cli.main import recli as command_line
 
 RECLI = str(Path(sys.executable).with_name("recli"))
 

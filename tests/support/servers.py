@@ -19,11 +19,11 @@ import psycopg
 import redis
 from botocore.config import Config
 
-from shared.downloads import conda
-from shared.settings import Settings
+from recli.shared.downloads import conda
+from recli.shared.site import Site
 
 IS_ROOT = os.geteuid() == 0
-_SETTINGS = Settings.from_environment()
+_SETTINGS = Site.from_environment()
 
 
 def wait_until(condition, seconds=120, what="the condition"):
@@ -44,8 +44,8 @@ def program(name, package):
     if found := shutil.which(name):
         return Path(found).resolve()
     # PostgreSQL refuses to run as root, and another user cannot read root's cache.
-    settings = replace(_SETTINGS, cache=Path("/var/cache/recli-tests")) if IS_ROOT else _SETTINGS
-    return conda.program_folder(package, settings, f"Put {name} on the PATH.") / name
+    site = replace(_SETTINGS, cache=Path("/var/cache/recli-tests")) if IS_ROOT else _SETTINGS
+    return conda.program_folder(package, site, f"Put {name} on the PATH.") / name
 
 
 def make_certificate(folder, user=None):

@@ -4,22 +4,24 @@ import pkgutil
 
 import torch
 
-from orchestrator import leases
-from orchestrator.plan import plan_in
-from orchestrator.results import read_results
-from orchestrator.submission import pending_jobs, submit
-from shared.spec import build_spec
+from recli.orchestrator.analysis.results import read_results
+from recli.orchestrator.planning.plan import plan_in
+from recli.orchestrator.planning.storing import pending_jobs
+from recli.orchestrator.planning.submission import submit
+from recli.orchestrator.queue import leases
+from recli.shared.specs.grid import build_spec
+from recli.shared.specs.jobs import TrainingJob
+from recli.worker.stages import STAGES
+from recli.worker.stages.context import Job
 from tests.support.grids import SMALL, claim, queued
-from worker.stages import STAGES
-from worker.stages.context import Job
 
 
 def work_off(database):
     while queued(database):
         job = Job(claim(database), database, torch.device("cpu"))
         try:
-            artifact = pkgutil.resolve_name(STAGES[job.lease.kind])(job)
-            if not job.lease.payload.get("recipe"):  # a training job finishes itself
+            artifact = pkgutil.resolve_name(STAGES[job.lease.spec.kind])(job, job.lease.spec)
+            if not isinstance(job.lease.spec, TrainingJob):  # a training job finishes itself
                 leases.finish(database, job.lease, artifact)
         except torch.OutOfMemoryError:
             leases.release(database, job.lease, leases.Ending.FAILURE, "out of memory")
@@ -36,4 +38,4 @@ def results_of(database, **flags):
     plan = planned(database, **flags)
     grid = submit(database, plan, pending_jobs(database, plan))
     work_off(database)
-    return read_results(database, grid)
+    return [cell.row(grid) for cell in read_results(database, grid)]

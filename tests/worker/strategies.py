@@ -1,8 +1,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from shared.catalog import GRAPHS
-from worker.graphs.parses import ROOT, Parses
+from recli.shared.registry import GRAPHS
+from recli.worker.inputs.parses import ROOT, Parses
 
 
 def sentence(heads, subject=(0, 1), object=(0, 1), relations=None):

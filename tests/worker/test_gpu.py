@@ -12,17 +12,18 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.generated import random_parses
-from shared.catalog import LAYERS, TYPED_LAYERS
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.pipeline.graphs.building import build_graph
+from recli.worker.training.trainer import Trainer, TrainingData
 from tests.support.models import (
+    OWN_LAYERS,
+    TYPED_LAYERS,
     assert_equal_to_pyg,
+    config_of,
     gpu_code_on_the_cpu,
-    hyperparameters,
     make_model,
 )
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.graph import build_graph
-from worker.training.features import FeatureTable, TokenVectors
-from worker.training.trainer import Trainer, TrainingData
 
 PARSES = random_parses(np.arange(96) % 12 + 4, np.random.default_rng(0))
 EVERY = np.arange(96)
@@ -69,7 +70,7 @@ class OnTheCpu(unittest.TestCase):
 
         graphs = graphs_of(graph)
         data = TrainingData(features, graphs, EVERY[:64], labels[:64], EVERY[64:], accuracy)
-        return Trainer(data, hyperparameters(**settings), 0, model)
+        return Trainer(data, config_of(model, **settings), 0)
 
     def operations(self, trainer):
         trainer.step(EVERY[:64])  # the first one makes Adam's state
@@ -78,19 +79,22 @@ class OnTheCpu(unittest.TestCase):
         return seen
 
     def test_outputs_and_gradients_equal_pygs(self):
-        for layer, graph, on in itertools.product(LAYERS, ["syn", "fully+highsyn"], [True, False]):
+        for layer, graph, on in itertools.product(
+            OWN_LAYERS, ["syn", "fully+highsyn"], [True, False]
+        ):
             with self.subTest(layer=layer, graph=graph, switches=on):
                 switched = {"reverse_edges": on, "self_loops": on, "edge_labels": True}
                 model = make_model(graphs_of(graph), switched, self.device, layer=layer)
-                assert_equal_to_pyg(layer, model, EVERY[::2])
+                assert_equal_to_pyg(layer, *model, EVERY[::2])
 
     def test_mixed_precision_keeps_the_gradient_and_leaves_predictions_alone(self):
         for layer in TYPED_LAYERS:
-            model = self.trainer("fully+syn", layer=layer, dropout=0).model
+            trainer = self.trainer("fully+syn", layer=layer, dropout=0)
+            model, batch = trainer.model, trainer.batches.of(EVERY)
             gradients, types = {}, {}
             for training in (True, False):
                 with Operations() as seen:
-                    loss = model.train(training)(EVERY)[0].log_softmax(1)[EVERY, EVERY % 3].sum()
+                    loss = model.train(training)(batch)[0].log_softmax(1)[EVERY, EVERY % 3].sum()
                 parts = torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
                 gradients[training] = torch.cat([part.flatten() for part in parts])
                 types[training] = seen.bmm_types
@@ -101,12 +105,12 @@ class OnTheCpu(unittest.TestCase):
                 self.assertIn(torch.bfloat16, types[True])
 
     def test_a_step_has_as_many_kernels_with_ninety_edge_types_as_with_three(self):
-        for layer in LAYERS:
+        for layer in OWN_LAYERS:
             few, many = (self.operations(self.trainer(g, layer=layer)) for g in ("chain", "syn"))
             self.assertEqual(few.counts, many.counts)
 
     def test_a_step_reads_nothing_back(self):
-        for model, layer in itertools.product(["gnn", "pooled-gcn"], LAYERS):
+        for model, layer in itertools.product(["gnn", "pooled-gcn"], OWN_LAYERS):
             trainer = self.trainer("fully+syn", model, layer=layer, class_weights="sqrt")
             self.assertFalse(WAITING & self.operations(trainer).counts.keys())
 
@@ -122,7 +126,7 @@ class OnAGpu(OnTheCpu):
 
     def test_cuda_sees_no_synchronisation_in_a_step(self):
         self.addCleanup(torch.cuda.set_sync_debug_mode, "default")
-        for layer in LAYERS:
+        for layer in OWN_LAYERS:
             torch.cuda.set_sync_debug_mode("default")
             trainer = self.trainer("fully+syn", layer=layer)
             trainer.step(EVERY[:64])

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from orchestrator.leases import Ending
-from shared.errors import InputError, Unavailable
-from worker.job_process import outcome_of
-from worker.slots import plan_slots, usable_cores
+from recli.orchestrator.queue.leases import Ending
+from recli.shared.errors import InputError, Unavailable
+from recli.worker.runtime.job_process import outcome_of
+from recli.worker.runtime.slots import plan_slots, usable_cores
 
 
 def test_slots_are_spread_over_the_chosen_gpus():

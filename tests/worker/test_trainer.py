@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 import torch
 
-from shared.catalog import LAYERS
-from tests.support.models import hyperparameters
+from recli.shared.registry import LAYERS
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.inputs.parses import ROOT, Parses
+from recli.worker.pipeline.graphs.building import build_graph
+from recli.worker.training.loop import Diverged
+from recli.worker.training.trainer import Trainer, TrainingData
+from tests.support.models import config_of
 from tests.worker.models.test_parity import devices
 from tests.worker.strategies import sentence
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.graph import build_graph
-from worker.graphs.parses import ROOT, Parses
-from worker.training.features import FeatureTable, TokenVectors
-from worker.training.loop import Diverged
-from worker.training.trainer import Trainer, TrainingData
 
-SETTINGS = hyperparameters()
+SETTINGS = config_of()
 LABELS = np.arange(120) % 3
 
 
@@ -45,9 +45,9 @@ def curve(trainer):
 @devices
 @pytest.mark.parametrize("layer", LAYERS)
 def test_it_learns_what_only_the_graph_can_show(layer, device):
-    settings = replace(SETTINGS, layer=layer)
-    assert curve(Trainer(task("syn", device), settings, 0))[-1][1] == 1
-    assert curve(Trainer(task("none", device), settings, 0))[-1][1] < 0.6
+    config = replace(SETTINGS, layer=layer)
+    assert curve(Trainer(task("syn", device), config, 0))[-1][1] == 1
+    assert curve(Trainer(task("none", device), config, 0))[-1][1] < 0.6
 
 
 def test_a_seed_repeats_exactly_and_another_differs():
@@ -73,14 +73,14 @@ def test_it_returns_to_the_epoch_that_was_best_on_dev():
     ],
 )
 def test_a_snapshot_goes_on_exactly_as_the_trainer_would(model, changed):
-    settings = replace(SETTINGS, **changed)
-    whole = Trainer(task(), settings, 1, model)
+    config = config_of(model, **changed)
+    whole = Trainer(task(), config, 1)
     next(epoch for epoch in whole.epochs() if epoch.number == 3)
     tensors, meta = whole.snapshot()
     arrays = {name: tensor.clone().numpy() for name, tensor in tensors.items()}
     expected = curve(whole)
 
-    resumed = Trainer(task(), settings, 99, model)
+    resumed = Trainer(task(), config, 99)
     resumed.restore(arrays, json.loads(json.dumps(meta)))
     assert curve(resumed) == expected and resumed.best_epoch == whole.best_epoch
 

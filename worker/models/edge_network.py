@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from worker.graphs.ragged import offsets_of, owner_of, select
-from worker.models.bilstm import BiLSTM
-from worker.models.dropout import dropout
-from worker.models.messages import rows_of
-from worker.models.products import Linear
+from recli.worker.inputs.ragged import offsets_of, owner_of, select
+from recli.worker.models.backends.dropout import dropout
+from recli.worker.models.backends.messages import rows_of
+from recli.worker.models.backends.products import Linear
+from recli.worker.models.layers.bilstm import BiLSTM
 
 _WIDTH, _PAIR_WIDTH = 320, 128
 _FARTHEST = 16  # distances beyond this share an embedding

@@ -1,14 +1,13 @@
-"""One function for each kind of job: it joins the store to the science."""
+"""A function for each kind of job, which joins the store to the pipeline or to a training."""
 
 # By name, so that the supervisor stays small and never imports torch.
 STAGES = {
-    "parse": "worker.stages.prepare:parse",
-    "encode": "worker.stages.prepare:encode",
-    "gather": "worker.stages.prepare:gather",
-    "edges": "worker.stages.prepare:edges",
-    "parser": "worker.stages.parser:train_parser",
-    "graph": "worker.stages.prepare:graph",
-    **{kind: f"worker.stages.knowledge:{kind}" for kind in ("wordnet", "link", "embed", "audit")},
-    "trial": "worker.stages.train:trial",
-    "final": "worker.stages.train:final",
+    kind: f"recli.worker.stages.{module}:{kind}"
+    for module, kinds in {
+        "steps": ("parse", "encode", "gather", "edges", "graph"),
+        "kg": ("wordnet", "link", "embed", "audit"),
+        "train": ("trial", "final"),
+        "parser": ("parser",),
+    }.items()
+    for kind in kinds
 }

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from shared.store.artifacts import DamagedArtifact
-from worker.stages.context import Job
-from worker.training.loop import TrainingLoop
+from recli.shared.store.artifacts import DamagedArtifact
+from recli.worker.stages.context import Job
+from recli.worker.training.loop import TrainingLoop
 
 log = logging.getLogger("recli")
 
@@ -26,7 +26,7 @@ class Checkpoints:
                 log.info("Resuming after epoch %d", trainer.epochs_done)
 
     def save_if_due(self, trainer: TrainingLoop) -> None:
-        if time.monotonic() - self._saved_at > self._job.settings.checkpoint_seconds:
+        if time.monotonic() - self._saved_at > self._job.site.checkpoint_seconds:
             label = f"checkpoint-{self._job.lease.job_id}-{self._job.lease.token}"
             name = self._job.save(label, *trainer.snapshot(), keep_local=False)
             self._record(name)

@@ -11,13 +11,14 @@ import numpy as np
 import sqlalchemy as sa
 import torch
 
-from orchestrator.leases import Lease, holding
-from shared.errors import RecliError, Unavailable
-from shared.settings import Settings
-from shared.store.arrays import Artifact
-from shared.store.artifacts import ArtifactStore, DamagedArtifact
-from shared.store.database import Database
-from shared.store.tables import job
+from recli.orchestrator.queue.leases import Lease, holding
+from recli.shared.arrays import Artifact
+from recli.shared.errors import RecliError, Unavailable
+from recli.shared.site import Site
+from recli.shared.store.artifacts import ArtifactStore, DamagedArtifact
+from recli.shared.store.database import Database
+from recli.shared.store.tables import job
+from recli.worker.pipeline.steps import Pipeline
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
 T = TypeVar("T")
@@ -50,12 +51,16 @@ class Job:
             self.computing_seconds.append(time.perf_counter() - started)
 
     @property
-    def settings(self) -> Settings:
-        return self.database.settings
+    def site(self) -> Site:
+        return self.database.site
 
     @cached_property
     def store(self) -> ArtifactStore:
         return ArtifactStore(self.database)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.site, self.device, self.store.get)
 
     def inputs(self, keys: Sequence[str]) -> list[Artifact]:
         """The outputs of the jobs with these keys."""
@@ -82,7 +87,7 @@ class Job:
         return self.store.put_arrays(label, plain, meta, keep_local)
 
     def publish(self, arrays: Arrays, meta: Any = None) -> str:
-        return self.save(f"{self.lease.kind}-{self.lease.job_id}", arrays, meta)
+        return self.save(f"{self.lease.spec.kind}-{self.lease.job_id}", arrays, meta)
 
     def discard(self, names: Iterable[str | None]) -> None:
         for name in filter(None, names):
@@ -91,7 +96,7 @@ class Job:
 
     def upload(self) -> Artifact:
         """What the submitter has put in the store for this job."""
-        return self.store.read(self.lease.payload["upload"])
+        return self.store.read(str(self.lease.spec.upload))
 
     def last_report(self) -> dict[str, Any]:
         with holding(self.database, self.lease) as (_, row):

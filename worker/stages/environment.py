@@ -11,7 +11,7 @@ import spacy
 import torch
 import transformers
 
-from shared.versions import CODE
+from recli.shared.versions import CODE
 
 
 def describe_environment(device: torch.device) -> dict[str, Any]:

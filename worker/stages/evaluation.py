@@ -1,20 +1,18 @@
 """A dataset's labels, and the scores of a model's predictions for them."""
 
 import numpy as np
-import sqlalchemy as sa
 
-from orchestrator.recipe import Recipe
-from orchestrator.runs import UNSEEN, SplitResult
-from shared.datasets.example import SPLITS
-from shared.metrics import Scores, score
-from shared.store.database import Database
-from shared.store.examples import load_labels
+from recli.orchestrator.queue.runs import UNSEEN, SplitResult
+from recli.shared.datasets.example import SPLITS
+from recli.shared.metrics import Scores, score
+from recli.shared.specs.recipe import Recipe
+from recli.shared.store.database import Database
+from recli.shared.store.examples import LabelledPair, load_labels
 
 
 class Evaluation:
     def __init__(self, database: Database, recipe: Recipe) -> None:
-        with database.read() as connection:
-            rows = load_labels(connection, recipe.dataset_hash)
+        rows = load_labels(database, recipe.dataset_hash)
         self._rows = {split: [row for row in rows if row.split == split] for split in SPLITS}
         self._recipe = recipe
         # A label that train lacks has no class, so its examples are always errors.
@@ -63,6 +61,6 @@ class Evaluation:
         return score(gold, [self.classes[n] for n in predicted], self._recipe.negative_label)
 
 
-def _entities(row: sa.Row) -> tuple[str, str]:
+def _entities(row: LabelledPair) -> tuple[str, str]:
     """Without an id, an entity is known by its mention."""
     return row.subject_id or row.subject.casefold(), row.object_id or row.object.casefold()

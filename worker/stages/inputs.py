@@ -4,29 +4,28 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import torch
+from recli.shared.arrays import Artifact
+from recli.shared.datasets.example import Sentence
+from recli.shared.specs.jobs import ParseJob
+from recli.shared.specs.recipe import Recipe
+from recli.shared.store.examples import load_sentences
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.inputs.parses import Parses
+from recli.worker.pipeline.graphs.entity_nodes import Knowledge
+from recli.worker.stages.context import Job
+from recli.worker.stages.evaluation import Evaluation
+from recli.worker.training.trainer import TrainingData
 
-from shared.datasets.example import Sentence
-from shared.store.arrays import Artifact
-from shared.store.examples import load_sentences
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.knowledge import Knowledge
-from worker.graphs.parses import Parses
-from worker.stages.context import Job
-from worker.stages.evaluation import Evaluation
-from worker.training.features import FeatureTable, TokenVectors
-from worker.training.trainer import TrainingData
 
-
-def sentences_of(job: Job) -> list[Sentence]:
-    shard = (job.lease.payload[key] for key in ("dataset_hash", "start", "stop"))
+def sentences_of(job: Job, spec: ParseJob) -> list[Sentence]:
     with job.database.read() as connection:
-        return load_sentences(connection, *shard)
+        return load_sentences(connection, spec.dataset_hash, spec.start, spec.stop)
 
 
-def parses_of(job: Job) -> Parses:
+def parses_of(job: Job, keys: Sequence[str]) -> Parses:
     shards = []
-    for key in job.lease.payload["parses"]:
+    for key in keys:
         (shard,) = job.inputs([key])
         # A large dataset has millions of tokens, and few distinct words and tags.
         strings: dict[str, Any] = {
@@ -36,17 +35,14 @@ def parses_of(job: Job) -> Parses:
     return Parses.join(shards)
 
 
-def feature_table(shards: Sequence[Artifact], device: torch.device) -> FeatureTable:
-    return FeatureTable([TokenVectors(**shard.arrays) for shard in shards], device)
+def vectors_of(job: Job, keys: Sequence[str]) -> list[TokenVectors]:
+    return [TokenVectors(**shard.arrays) for shard in job.inputs(keys)]
 
 
-def training_data(
-    inputs: Sequence[Artifact], evaluation: Evaluation, device: torch.device
-) -> TrainingData:
-    """`inputs` are a cell's graph, and then the shards of its features."""
-    graphs, *shards = inputs
+def training_data(job: Job, recipe: Recipe, evaluation: Evaluation) -> TrainingData:
+    (graphs,) = job.inputs([recipe.graph])
     return TrainingData(
-        feature_table(shards, device),
+        FeatureTable(vectors_of(job, recipe.features), job.device),
         ExampleGraphs.from_stored(graphs.arrays, graphs.meta),
         evaluation.positions("train"),
         evaluation.train_classes(),

@@ -9,18 +9,21 @@ from typing import Any
 import sqlalchemy as sa
 import torch
 
-from orchestrator.leases import Lease
-from orchestrator.lineage import Lineage
-from shared.hyperparameters import Hyperparameters
-from shared.store.arrays import Artifact
-from shared.store.database import Database
-from shared.store.tables import prediction
-from worker.stages import STAGES
-from worker.stages.context import Job
-from worker.stages.evaluation import Evaluation
-from worker.stages.inputs import training_data
-from worker.stages.train import save_weights
-from worker.training.trainer import Trainer
+from recli.orchestrator.analysis.lineage import Lineage
+from recli.orchestrator.queue.leases import Lease
+from recli.shared.arrays import Artifact
+from recli.shared.registry import MODELS
+from recli.shared.specs.jobs import JobSpec
+from recli.shared.store.database import Database
+from recli.shared.store.records import JobRecord
+from recli.shared.store.tables import prediction
+from recli.worker.inputs.devices import default_device
+from recli.worker.stages import STAGES
+from recli.worker.stages.context import Job
+from recli.worker.stages.evaluation import Evaluation
+from recli.worker.stages.inputs import training_data
+from recli.worker.stages.train import save_weights
+from recli.worker.training.trainer import Trainer
 
 Outputs = Callable[[str], Artifact]  # by their jobs' keys
 
@@ -36,21 +39,21 @@ class _LocalJob(Job):
         """The first report stands."""
 
 
-def run_again(row: sa.Row[Any], database: Database, output: Outputs) -> str:
-    lease = Lease(row.id, row.token, row.kind, row.title, row.payload, is_last_try=True)
-    job = _LocalJob(lease, database, _device(), output=output)
-    return pkgutil.resolve_name(STAGES[row.kind])(job)
+def run_again(done: JobRecord, database: Database, output: Outputs) -> str:
+    lease = Lease(done.id, done.token, done.title, done.spec, is_last_try=True)
+    job = _LocalJob(lease, database, default_device(), output=output)
+    return pkgutil.resolve_name(STAGES[done.kind])(job, done.spec)
 
 
 def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, bool]:
     """The weights, the dev and test scores, and whether the stored predictions were repeated."""
     run, recipe = found.run, found.recipe
-    device = torch.device("cpu") if run.device == "cpu" else _device()
-    job = _LocalJob(Lease(0, 0, "final", "", {}, True), found.database, device, output=output)
+    device = torch.device("cpu") if run.device == "cpu" else default_device()
+    job = _LocalJob(Lease(0, 0, "", JobSpec(), True), found.database, device, output=output)
     evaluation = Evaluation(found.database, recipe)
-    data = training_data(job.inputs([recipe.graph, *recipe.features]), evaluation, device)
+    data = training_data(job, recipe, evaluation)
     with _threads(run.environment["threads"]):
-        trainer = Trainer(data, Hyperparameters.among(run.params), run.seed, recipe.model)
+        trainer = Trainer(data, MODELS[recipe.model].of(run.params), run.seed)
         list(trainer.epochs())
         trainer.return_to_best()
         dev, test = (
@@ -68,10 +71,6 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
     )
     weights = save_weights(job, run, trainer, evaluation)
     return weights, dev.scores.overall[recipe.metric], test.scores.overall[recipe.metric], repeats
-
-
-def _device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

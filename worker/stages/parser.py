@@ -2,26 +2,28 @@
 
 import logging
 
-from shared.datasets.example import SPLITS
-from worker.graphs.graph import Graph
-from worker.parsing.edge_trainer import Bank, EdgeTrainer
-from worker.stages.checkpoints import Checkpoints
-from worker.stages.context import Job
-from worker.stages.inputs import feature_table
+from recli.shared.datasets.example import SPLITS
+from recli.shared.specs.jobs import ParserJob
+from recli.worker.inputs.features import FeatureTable
+from recli.worker.inputs.graph import Graph
+from recli.worker.stages.checkpoints import Checkpoints
+from recli.worker.stages.context import Job
+from recli.worker.stages.inputs import vectors_of
+from recli.worker.training.edge_trainer import Bank, EdgeTrainer
 
 log = logging.getLogger("recli")
 
 
-def train_parser(job: Job) -> str:
-    payload, uploaded = job.lease.payload, job.upload()
+def parser(job: Job, spec: ParserJob) -> str:
+    uploaded = job.upload()
     labels = uploaded.meta["labels"]
     bank = Bank(
-        feature_table(job.inputs(payload["shards"]), job.device),
+        FeatureTable(vectors_of(job, spec.shards), job.device),
         uploaded.arrays["offsets"],
         Graph(uploaded.arrays["edges"], tuple(labels)),
         {split: uploaded.arrays[split] for split in SPLITS if len(uploaded.arrays[split])},
     )
-    trainer = EdgeTrainer(bank, payload["epochs"], payload["seed"])
+    trainer = EdgeTrainer(bank, spec.epochs, spec.seed)
     progress = ""
 
     def record(checkpoint: str | None) -> None:
@@ -30,7 +32,7 @@ def train_parser(job: Job) -> str:
     checkpoints = Checkpoints(job, job.last_report().get("checkpoint"), record)
     checkpoints.resume(trainer)
     for number, loss, score, _ in trainer.epochs():
-        progress = f"epoch {number}/{payload['epochs']}, dev F1 {score:.3f}"
+        progress = f"epoch {number}/{spec.epochs}, dev F1 {score:.3f}"
         log.info("%s, loss %.4f", progress, loss)
         checkpoints.save_if_due(trainer)
         record(checkpoints.latest)
@@ -44,7 +46,7 @@ def train_parser(job: Job) -> str:
         for split, sentences in bank.splits.items()
         if split != "train"
     }
-    meta = {"labels": labels, "inputs": bank.features.width, "features": payload["features"]}
+    meta = {"labels": labels, "inputs": bank.features.width, "features": spec.features.model_dump()}
     name = job.publish(weights, meta | {"scores": scores})
     job.report({"scores": scores, "best_epoch": trainer.best_epoch})
     job.discard([checkpoints.latest])

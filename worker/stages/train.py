@@ -8,26 +8,30 @@ from typing import Any
 
 import torch
 
-from orchestrator.recipe import Recipe
-from orchestrator.runs import Run, RunWriter, SplitResult, open_final
-from orchestrator.search import Trial, best_params
-from shared.errors import RecliError
-from shared.hyperparameters import Hyperparameters
-from worker.stages.checkpoints import Checkpoints
-from worker.stages.context import Job
-from worker.stages.environment import describe_environment, peak_memory_mb
-from worker.stages.evaluation import Evaluation
-from worker.stages.inputs import training_data
-from worker.training.loop import Diverged
-from worker.training.trainer import Trainer
+from recli.orchestrator.queue.lookup import find_recipe
+from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
+from recli.orchestrator.search.trials import Trial, best_params
+from recli.shared.errors import RecliError
+from recli.shared.registry import MODELS
+from recli.shared.specs.jobs import FinalJob, TrialJob
+from recli.shared.specs.recipe import Recipe
+from recli.shared.states import RunState
+from recli.shared.store.records import RunRecord
+from recli.worker.stages.checkpoints import Checkpoints
+from recli.worker.stages.context import Job
+from recli.worker.stages.environment import describe_environment, peak_memory_mb
+from recli.worker.stages.evaluation import Evaluation
+from recli.worker.stages.inputs import training_data
+from recli.worker.training.loop import Diverged
+from recli.worker.training.trainer import Trainer
 
 log = logging.getLogger("recli")
 
 
-def trial(job: Job) -> None:
+def trial(job: Job, spec: TrialJob) -> None:
     """A trial never sees the test split."""
-    recipe = _recipe(job)
-    search = Trial(job.database, job.lease, recipe)
+    recipe = find_recipe(job.database, spec.recipe)
+    search = Trial(job.database, job.lease, recipe, spec.index)
     search.open()
     training = _Training(job, recipe)
     search.attach(training.run)
@@ -36,21 +40,21 @@ def trial(job: Job) -> None:
         finished = training.fit(search.goes_on)
     except Diverged as error:
         log.info("%s", error)
-        training.finish("pruned", {})
+        training.finish(RunState.PRUNED, {})
     except torch.OutOfMemoryError:
         if not job.lease.is_last_try:
             raise
         log.info("Out of GPU memory on every attempt. The search goes on without this trial.")
-        training.finish("failed", {})
+        training.finish(RunState.FAILED, {})
     else:
         scores = SplitResult(training.result("dev").scores)
-        training.finish("complete" if finished else "pruned", {"dev": scores})
+        training.finish(RunState.COMPLETE if finished else RunState.PRUNED, {"dev": scores})
 
 
-def final(job: Job) -> None:
-    recipe = _recipe(job)
-    params = best_params(job.database, recipe, job.lease.payload["trials"])
-    key = recipe.run_key(params, job.lease.payload["seed"])
+def final(job: Job, spec: FinalJob) -> None:
+    recipe = find_recipe(job.database, spec.recipe)
+    params = best_params(job.database, recipe, spec.trials)
+    key = recipe.run_key(params, spec.seed)
     if not open_final(job.database, job.lease, key, params):
         log.info("An earlier run had the same settings and seed, and is reused.")
         return
@@ -61,20 +65,15 @@ def final(job: Job) -> None:
         raise RecliError(str(error)) from None
     results = {split: training.result(split) for split in ("dev", "test")}
     results |= training.evaluation.unseen(results["test"])
-    training.finish("complete", results, weights=training.save_weights())
+    training.finish(RunState.COMPLETE, results, weights=training.save_weights())
 
 
-def _recipe(job: Job) -> Recipe:
-    with job.database.read() as connection:
-        return Recipe.load(connection, job.lease.payload["recipe"])
-
-
-def save_weights(job: Job, run: Run, trainer: Trainer, evaluation: Evaluation) -> str:
+def save_weights(job: Job, run: RunRecord, trainer: Trainer, evaluation: Evaluation) -> str:
     meta = {
         "params": run.params,
         "labels": evaluation.classes,
-        "edge_types": trainer.graphs.graph.types,
-        "tags": trainer.graphs.tag_names,
+        "edge_types": trainer.shape.edge_types,
+        "tags": trainer.shape.tags,
     }
     return job.save(f"weights-{run.id}", trainer.model.state_dict(), meta, keep_local=False)
 
@@ -83,10 +82,10 @@ class _Training:
     """The job's run, picked up at its last checkpoint if it has one."""
 
     def __init__(self, job: Job, recipe: Recipe) -> None:
-        self._job, self._metric, self._model = job, recipe.metric, recipe.model
+        self._job, self._recipe, self._metric = job, recipe, recipe.metric
         self._writer = RunWriter(job.database, job.lease)
         self.run = self._writer.update(
-            state="running",
+            state=RunState.RUNNING,
             finished_at=None,
             host=socket.gethostname(),
             device=str(job.device),
@@ -94,16 +93,14 @@ class _Training:
         )
         log.info("Run %d, seed %d: %s", self.run.id, self.run.seed, self.run.params)
         self.evaluation = Evaluation(job.database, recipe)
-        self._inputs = job.inputs([recipe.graph, *recipe.features])
         self._checkpoints = Checkpoints(
             job, self.run.checkpoint, lambda name: self._writer.update(checkpoint=name)
         )
 
     @cached_property
     def _trainer(self) -> Trainer:
-        settings = Hyperparameters.among(self.run.params)
-        data = training_data(self._inputs, self.evaluation, self._job.device)
-        trainer = Trainer(data, settings, self.run.seed, self._model)
+        data = training_data(self._job, self._recipe, self.evaluation)
+        trainer = Trainer(data, MODELS[self._recipe.model].of(self.run.params), self.run.seed)
         self._checkpoints.resume(trainer)
         return trainer
 
@@ -118,7 +115,7 @@ class _Training:
             if not goes_on(number, score):
                 log.info("Pruned")
                 return False
-            if number < self.run.params["epochs"]:
+            if number < self._trainer.model.config.epochs:
                 self._checkpoints.save_if_due(self._trainer)
         return True
 
@@ -130,7 +127,7 @@ class _Training:
     def save_weights(self) -> str:
         return save_weights(self._job, self.run, self._trainer, self.evaluation)
 
-    def finish(self, state: str, results: dict[str, SplitResult], **values: Any) -> None:
+    def finish(self, state: RunState, results: dict[str, SplitResult], **values: Any) -> None:
         for split in results.keys() & {"dev", "test"}:
             values[f"{split}_score"] = results[split].scores.overall[self._metric]
         values["best_epoch"] = self._trainer.best_epoch if results else None

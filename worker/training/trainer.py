@@ -1,7 +1,6 @@
 """Trains a relation classifier."""
 
 import math
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,14 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shared.catalog import MODELS
-from shared.hyperparameters import Hyperparameters
-from worker import kernels
-from worker.graphs.examples import ExampleGraphs
-from worker.models.classifier import Classifier
-from worker.training import devices
-from worker.training.features import FeatureTable
-from worker.training.loop import TrainingLoop, rise_and_fall
+from recli.shared.specs.models import ModelConfig
+from recli.worker.inputs import devices
+from recli.worker.inputs.batches import Batches
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.features import FeatureTable
+from recli.worker.models.backends.choice import backend_for
+from recli.worker.models.layers.relations import RelationWeights
+from recli.worker.models.network import Network, Shape, make_network
+from recli.worker.training.loop import TrainingLoop, rise_and_fall
 
 _WARM_UP_SHARE = 0.1
 _LONGEST_SGD_GRADIENT = 5.0
@@ -34,69 +34,62 @@ class TrainingData:
 
 
 class Trainer(TrainingLoop):
-    model: Classifier
+    model: Network
 
-    def __init__(
-        self, data: TrainingData, settings: Hyperparameters, seed: int, model: str = "gnn"
-    ) -> None:
-        super().__init__(settings.epochs, seed, data.features.device)
-        self._data, self._settings = data, settings
-        self.graphs = data.graphs.switched(**settings.switches)
-        labels = int(data.train_labels.max()) + 1
-        make_model = pkgutil.resolve_name(MODELS[model])
-        self.model = make_model(self.graphs, data.features, labels, settings).to(self._device)
-        self._optimiser = _optimiser_for(self.model, settings, self._device)
+    def __init__(self, data: TrainingData, config: ModelConfig, seed: int) -> None:
+        super().__init__(config.epochs, seed, data.features.device)
+        self._data, self._config = data, config
+        graphs, labels = data.graphs.switched(**config.switches), int(data.train_labels.max()) + 1
+        self.shape = Shape(data.features.width, labels, graphs.graph.types, graphs.tag_names)
+        self.model = make_network(config, self.shape).to(self._device)
+        self.batches = Batches(graphs, data.features, self.model.reach)
+        self._optimiser = _optimiser_for(self.model, self._device)
         self._class_weights = None
-        if power := {"none": 0, "sqrt": 0.5, "balanced": 1}[settings.class_weights]:
+        if power := {"none": 0, "sqrt": 0.5, "balanced": 1}[config.class_weights]:
             weights = np.bincount(data.train_labels).astype(np.float32) ** -power
             self._class_weights = torch.from_numpy(weights).to(self._device)
-        self._steps = settings.epochs * math.ceil(len(data.train) / settings.batch_size)
+        self._steps = config.epochs * math.ceil(len(data.train) / config.batch_size)
 
     def step(self, positions: np.ndarray) -> Tensor:
         """One update on the train examples at `positions`. Returns their mean loss."""
-        settings = self._settings
+        config = self._config
         share = rise_and_fall(self._step, self._steps, _WARM_UP_SHARE)
         for group in self._optimiser.param_groups:
-            group["lr"] = settings.lr * (share if settings.schedule == "linear" else 1)
+            group["lr"] = config.lr * (share if config.schedule == "linear" else 1)
         self._step += 1
-        logits, penalty = self.model(self._data.train[positions])
+        logits, penalty = self.model(self.batches.of(self._data.train[positions]))
         labels = devices.upload(self._data.train_labels[positions], self._device)
         loss = functional.cross_entropy(
-            logits, labels, self._class_weights, label_smoothing=settings.label_smoothing
+            logits, labels, self._class_weights, label_smoothing=config.label_smoothing
         )
         (loss + penalty).backward()
-        if settings.optimiser == "sgd":
+        if config.optimiser == "sgd":
             nn.utils.clip_grad_norm_(self.model.parameters(), _LONGEST_SGD_GRADIENT)
         self._optimiser.step()
         self._optimiser.zero_grad()
         return loss.detach()
 
     def predict(self, examples: np.ndarray) -> np.ndarray:
-        return self.model.predict(examples)
+        return self.model.predict(self.batches, examples)
 
     def _train_epoch(self) -> float:
         order = self._random.permutation(len(self._data.train))
-        losses = (
-            self.step(part) * len(part) for part in _batches(order, self._settings.batch_size)
-        )
+        losses = (self.step(part) * len(part) for part in _batches(order, self._config.batch_size))
         return float(sum(losses)) / len(order)
 
     def _score_dev(self) -> float:
         return self._data.score_dev(self.predict(self._data.dev).argmax(1))
 
 
-def _optimiser_for(
-    model: nn.Module, settings: Hyperparameters, device: torch.device
-) -> torch.optim.Optimizer:
-    is_one_core = device.type not in devices.BATCHED_DEVICES and torch.get_num_threads() == 1
-    if settings.optimiser == "adamw" and is_one_core and kernels.can_compile():
-        from worker.kernels.optimiser import FactorAdamW
-
-        return FactorAdamW(model, settings.lr, settings.weight_decay)
-    optimiser = torch.optim.SGD if settings.optimiser == "sgd" else torch.optim.AdamW
-    return optimiser(
-        model.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
-    )
+def _optimiser_for(model: Network, device: torch.device) -> torch.optim.Optimizer:
+    lr, decay = model.config.lr, model.config.weight_decay
+    if model.config.optimiser == "sgd":
+        return torch.optim.SGD(model.parameters(), lr, weight_decay=decay, fused=True)
+    backend = backend_for(device, trains_with_adamw=True)
+    for module in model.modules():
+        if isinstance(module, RelationWeights):
+            module.backend = backend
+    return backend.adamw(model.parameters(), lr, decay)
 
 
 def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.datasets.checks import check
-from shared.datasets.corpus import DEV, TEST, TRAIN, Corpus
-from shared.datasets.dataset import load_dataset
-from shared.datasets.example import Example, Sentence
-from shared.datasets.splitting import complete_split
-from shared.errors import InputError
+from recli.shared.datasets.checks import check
+from recli.shared.datasets.corpus import DEV, TEST, TRAIN, Corpus
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.datasets.example import Example, Sentence
+from recli.shared.datasets.splitting import complete_split
+from recli.shared.errors import InputError
 
 
 def table(tmp_path, *rows):
@@ -75,22 +75,22 @@ def test_sentences_with_several_labels_cover_every_split_whenever_that_can_be_do
         assert covers(rows, splits_of(rows, seed))
 
 
-def test_given_splits_keep_the_hash_that_the_release_gave_them(tmp_path, settings):
+def test_given_splits_keep_the_hash_that_the_release_gave_them(tmp_path, site):
     source = table(
         tmp_path, (1, "x", "train"), (2, "y", "train"), (3, "x", "dev"), (4, "y", "test")
     )
-    assert load_dataset(source, 0, settings).hash == "90d9f10e1fea2bd9cbdc4476f63465c4"
+    assert load_dataset(source, 0, site).hash == "90d9f10e1fea2bd9cbdc4476f63465c4"
 
 
-def test_the_demo_is_split_by_its_seed(settings):
-    demo = load_dataset("demo", 0, settings)
+def test_the_demo_is_split_by_its_seed(site):
+    demo = load_dataset("demo", 0, site)
     assert demo.sizes == {"train": 420, "dev": 90, "test": 90}
     assert len(demo.labels()) == 7 and not list(check(demo).warnings())
-    assert load_dataset("demo", 1, settings).hash != demo.hash
+    assert load_dataset("demo", 1, site).hash != demo.hash
 
 
-def test_semeval_keeps_its_test_split(settings, semeval_folder):
-    semeval = load_dataset("semeval", 0, replace(settings, data_mirror=semeval_folder.parent))
+def test_semeval_keeps_its_test_split(site, semeval_folder):
+    semeval = load_dataset("semeval", 0, replace(site, data_mirror=semeval_folder.parent))
     assert semeval.sizes == {"train": 6400, "dev": 1600, "test": 2717}
     assert sorted((e.id for e in semeval.examples if e.split == "test"), key=int) == list(
         map(str, range(8001, 10718))
@@ -98,11 +98,11 @@ def test_semeval_keeps_its_test_split(settings, semeval_folder):
     assert len(semeval.labels()) == 19
 
 
-def test_unseen_labels_and_shared_sentences_are_kept_and_named(tmp_path, settings):
+def test_unseen_labels_and_shared_sentences_are_kept_and_named(tmp_path, site):
     source = table(
         tmp_path, (1, "x", "train"), (2, "y", "train"), (3, "z", "dev"), (1, "x", "test")
     )
-    dataset = load_dataset(source, 0, settings)
+    dataset = load_dataset(source, 0, site)
     unseen, _, _, shared, *_ = check(dataset).warnings()
     assert len(dataset.examples) == 4 and "'z'" in unseen and "1 of 1 test" in shared
 
@@ -114,6 +114,6 @@ def test_unseen_labels_and_shared_sentences_are_kept_and_named(tmp_path, setting
         ([(1, "x", "train"), (2, "y", "train"), (3, "y", "dev")], "mine.csv has no test examples"),
     ],
 )
-def test_a_dataset_that_cannot_be_trained_on_is_refused(tmp_path, settings, rows, message):
+def test_a_dataset_that_cannot_be_trained_on_is_refused(tmp_path, site, rows, message):
     with pytest.raises(InputError, match=message):
-        load_dataset(table(tmp_path, *rows), 0, settings)
+        load_dataset(table(tmp_path, *rows), 0, site)

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from shared.datasets import public, trex_sample
-from shared.datasets.dataset import load_dataset
-from shared.datasets.files import read_examples
-from shared.errors import InputError
-from shared.hashing import file_digest
+from recli.shared.datasets import public, trex_sample
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.datasets.files import read_examples
+from recli.shared.errors import InputError
+from recli.shared.hashing import file_digest
 
 WD = "http://www.wikidata.org/entity/"
 
@@ -64,7 +64,7 @@ def test_a_bad_sentence_is_named(tmp_path):
         read_examples(tmp_path / "set.json")
 
 
-def test_fewrel_merges_its_two_files_even_if_one_is_gzipped(tmp_path, settings, monkeypatch):
+def test_fewrel_merges_its_two_files_even_if_one_is_gzipped(tmp_path, site, monkeypatch):
     (folder := tmp_path / "fewrel").mkdir()
     files = []
     for number, file in enumerate(public.FEWREL_FILES):
@@ -74,13 +74,13 @@ def test_fewrel_merges_its_two_files_even_if_one_is_gzipped(tmp_path, settings, 
     path.with_suffix(".json.gz").write_bytes(gzip.compress(path.read_bytes()))
     path.unlink()
     monkeypatch.setattr(public, "FEWREL_FILES", files)
-    dataset = load_dataset("fewrel", 0, replace(settings, data_mirror=tmp_path))
+    dataset = load_dataset("fewrel", 0, replace(site, data_mirror=tmp_path))
     assert (dataset.sizes, dataset.benchmark) == ({"train": 140, "dev": 30, "test": 30}, "fewrel")
 
 
-def test_trex_takes_as_many_of_each_relation_that_has_enough(tmp_path, settings, monkeypatch):
+def test_trex_takes_as_many_of_each_relation_that_has_enough(tmp_path, site, monkeypatch):
     monkeypatch.setattr(trex_sample, "PER_RELATION", 10)
-    settings = replace(settings, data_mirror=tmp_path, cache=tmp_path / "cache")
+    site = replace(site, data_mirror=tmp_path, cache=tmp_path / "cache")
     (archive := tmp_path / "trex" / "TREx.zip").parent.mkdir()
     documents = [document(n, "P1" if n < 30 else "P2" if n < 40 else "P3") for n in range(49)]
 
@@ -88,7 +88,7 @@ def test_trex_takes_as_many_of_each_relation_that_has_enough(tmp_path, settings,
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
             for number, part in enumerate(parts):
                 packed.writestr(f"re-nlg_{number}.json", json.dumps(part))
-        return load_dataset("trex", 0, settings)
+        return load_dataset("trex", 0, site)
 
     dataset = load(documents[:25], documents[25:])
     assert sorted(example.label for example in dataset.examples) == ["P1"] * 10 + ["P2"] * 10
@@ -99,7 +99,7 @@ def test_trex_takes_as_many_of_each_relation_that_has_enough(tmp_path, settings,
         load(documents[:9])
     archive.write_bytes(archive.read_bytes()[:-30])
     with pytest.raises(InputError, match="cut short"):
-        load_dataset("trex", 0, settings)
+        load_dataset("trex", 0, site)
 
 
 def test_public_files_in_these_layouts(public_data):

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shared.datasets import text as text_module
-from shared.datasets.files import read_examples, scan_examples
-from shared.datasets.json_input import json_items
-from shared.datasets.records import Reading
-from shared.datasets.writing import json_line
+from recli.shared import text as text_module
+from recli.shared.datasets.files import read_examples, scan_examples
+from recli.shared.datasets.formats.json_input import json_items
+from recli.shared.datasets.records import Reading
+from recli.shared.datasets.writing import json_line
 
 LETTERS = "abZßЖя鲁迅あ한שעकिล😀🎉é́7"
 SIGNS = ["<<", ">>", "[[", "]]", "[", "]", "<", ">", '"', "'", ",", ";", "|", "#", "$", "{", "\\"]

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.datasets.columns import chosen_columns
-from shared.datasets.example import Sentence
-from shared.datasets.files import read_examples
-from shared.datasets.markers import chosen_markers
-from shared.datasets.records import Reading
-from shared.datasets.text import read_text
-from shared.errors import InputError
+from recli.shared.datasets.example import Sentence
+from recli.shared.datasets.files import read_examples
+from recli.shared.datasets.formats.columns import chosen_columns
+from recli.shared.datasets.markers import chosen_markers
+from recli.shared.datasets.records import Reading
+from recli.shared.errors import InputError
+from recli.shared.text import read_text
 
 ROWS = [
     ["1", "<e1>Chopin</e1> was born in <e2>Poland</e2>; he left, aged 20.", "born_in"],

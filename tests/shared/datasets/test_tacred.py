@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from shared.datasets.dataset import load_dataset
-from shared.datasets.files import read_examples
-from shared.errors import InputError
-from shared.store.examples import load_sentences, save_examples
+from recli.shared.datasets.dataset import load_dataset
+from recli.shared.datasets.files import read_examples
+from recli.shared.errors import InputError
+from recli.shared.store.examples import load_sentences, save_examples
 
 ROW = {
     "id": "a7",
@@ -78,8 +78,8 @@ def test_a_cut_file_is_refused(tmp_path):
             read_examples(tmp_path / "set")
 
 
-def test_the_name_tacred_takes_only_the_whole_set(settings, tmp_path):
-    settings = replace(settings, data_mirror=tmp_path)
+def test_the_name_tacred_takes_only_the_whole_set(site, tmp_path):
+    site = replace(site, data_mirror=tmp_path)
     (tmp_path / "tacred").mkdir()
     sizes = {"train": 68_124, "dev": 22_631, "test": 15_509}
 
@@ -89,13 +89,13 @@ def test_the_name_tacred_takes_only_the_whole_set(settings, tmp_path):
 
     for split, size in sizes.items():
         write(split, size)
-    assert load_dataset("tacred", 0, settings).sizes == sizes
+    assert load_dataset("tacred", 0, site).sizes == sizes
     write("train", 9)
     with pytest.raises(InputError, match="Published scores do not apply"):
-        load_dataset("tacred", 0, settings)
+        load_dataset("tacred", 0, site)
 
 
-def test_public_files_in_this_layout(public_data, settings):
-    assert load_dataset(str(public_data("redocred")), 0, settings).sizes.total() == 27_450
+def test_public_files_in_this_layout(public_data, site):
+    assert load_dataset(str(public_data("redocred")), 0, site).sizes.total() == 27_450
     parsed = read_examples(public_data("layouts/semeval-test.tacred.json.gz"))
     assert len(parsed) == 2717 and all(example.sentence.tokens.heads for example in parsed)

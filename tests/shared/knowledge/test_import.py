@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from shared.errors import InputError
-from shared.knowledge import compact
-from shared.knowledge.dumps import read_triples
-from shared.knowledge.lookup import MISSING, Names
-from shared.store.arrays import read_artifact
+from recli.shared.arrays import read_artifact
+from recli.shared.errors import InputError
+from recli.shared.knowledge import compact
+from recli.shared.knowledge.dumps import read_triples
+from recli.shared.knowledge.lookup import MISSING, Names
 from tests.support.knowledge import stored, triples_in
 
 FACTS = {("Q1", "P19", "Q20"), ("Q20", "P17", "Q3")}

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.datasets.example import Sentence
-from shared.errors import InputError
-from shared.semantics.alignment import align
-from shared.semantics.parsed import Parsed
+from recli.shared.datasets.example import Sentence
+from recli.shared.errors import InputError
+from recli.shared.semantics.alignment import align
+from recli.shared.semantics.parsed import Parsed
+from recli.worker.inputs.parses import ROOT
+from recli.worker.pipeline.graphs.semantic import imported_edges
 from tests.worker.strategies import sentence
-from worker.graphs.parses import ROOT
-from worker.graphs.semantic import imported_edges
 
 
 def text_of(words):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from shared.errors import InputError
-from shared.semantics.banks import read_bank
+from recli.shared.errors import InputError
+from recli.shared.semantics.banks import read_bank
 
 WORDS = ["Ann", "hopes", "to", "sing"]
 EDGES = {(1, 0, "ARG1"), (1, 3, "ARG2"), (3, 0, "ARG1")}

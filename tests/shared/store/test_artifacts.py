@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from shared.errors import Unavailable
-from shared.settings import Settings
-from shared.store.artifacts import ArtifactStore, DamagedArtifact
-from shared.store.schema import open_database
+from recli.shared.errors import Unavailable
+from recli.shared.site import Site
+from recli.shared.store.artifacts import ArtifactStore, DamagedArtifact
+from recli.shared.store.schema import open_database
 
 
 @pytest.fixture(params=["private", "folder", "s3"])
@@ -15,8 +15,8 @@ def machine(request, tmp_path, monkeypatch):
         for name, value in request.getfixturevalue("s3").environment.items():
             monkeypatch.setenv(name, value)
     location = {"private": None, "folder": str(tmp_path / "store"), "s3": "s3://recli/a/b"}
-    settings = replace(Settings.from_environment(), artifacts=location[request.param])
-    return lambda name: ArtifactStore(open_database(replace(settings, cache=tmp_path / name)))
+    site = replace(Site.from_environment(), artifacts=location[request.param])
+    return lambda name: ArtifactStore(open_database(replace(site, cache=tmp_path / name)))
 
 
 def put(store, content=b"content"):

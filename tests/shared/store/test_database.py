@@ -5,11 +5,11 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
-from shared.errors import InputError
-from shared.settings import Settings
-from shared.store import schema
-from shared.store.database import Database, clock
-from shared.store.query import read_only_query
+from recli.shared.errors import InputError
+from recli.shared.site import Site
+from recli.shared.store import schema
+from recli.shared.store.database import Database, clock
+from recli.shared.store.query import read_only_query
 from tests.support.grids import column, submit
 from tests.support.processes import recli, start
 from tests.support.servers import free_port
@@ -48,7 +48,7 @@ def test_another_schema_is_refused(database, found, remedy):
     with database.write() as connection:
         connection.exec_driver_sql(f"UPDATE recli_version SET version_num = '{found}'")
     with pytest.raises(schema.SchemaMismatch, match=remedy):
-        schema.open_database(database.settings)
+        schema.open_database(database.site)
 
 
 def test_the_clock_counts_seconds_since_1970(database):
@@ -89,7 +89,7 @@ def test_queries_cannot_write(database, tmp_path):
 def test_an_unusable_database_is_explained_without_its_password(monkeypatch, url):
     monkeypatch.setenv("RECLI_DATABASE_URL", url.format(port=free_port()))
     with pytest.raises(InputError, match="RECLI_DATABASE_URL") as caught:
-        schema.open_database(Settings.from_environment())
+        schema.open_database(Site.from_environment())
     assert "hunter22" not in str(caught.value)
 
 
@@ -98,18 +98,18 @@ def test_postgres_with_a_verified_certificate(postgres, monkeypatch):
     monkeypatch.setenv(
         "RECLI_DATABASE_URL", f"{url}?sslmode=verify-full&sslrootcert={postgres.certificate}"
     )
-    database = schema.open_database(Settings.from_environment())
+    database = schema.open_database(Site.from_environment())
     assert column(database, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [True]
 
 
 def test_an_older_database_keeps_its_rows_through_an_upgrade(empty_database):
-    database = Database(Settings.from_environment())
+    database = Database(Site.from_environment())
     with database.write() as connection:
-        command.upgrade(schema.alembic_config(connection), "0001")
+        command.upgrade(schema.alembic_config(connection), "0002")
         connection.exec_driver_sql(
             "INSERT INTO recli_grid (id, name, key, dataset, dataset_hash, metric, spec, code, "
             "cancelled, submitted_at) VALUES (1, 'old', 'k', 'd', 'h', 'macro_f1', "
-            """'{"dataset": "d", "set": {}}', 'c', false, '2026-01-01 00:00:00')"""
+            """'{"dataset": "d", "set": {}, "benchmark": ""}', 'c', false, '2026-01-01 00:00:00')"""
         )
         connection.exec_driver_sql(
             "INSERT INTO recli_cell (id, grid_id, model, graph, features, kg, varied, seeds, "

@@ -8,12 +8,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.catalog import LAYERS
-from tests.support.models import assert_equal_to_pyg, gpu_code_on_the_cpu, make_model
+from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.models.backends.dropout import dropout
+from recli.worker.pipeline.graphs.building import build_graph
+from tests.support.models import OWN_LAYERS, assert_equal_to_pyg, gpu_code_on_the_cpu, make_model
 from tests.worker.strategies import graph_names, parses, prunings, switches
-from worker.graphs.examples import ExampleGraphs
-from worker.graphs.graph import build_graph
-from worker.models.dropout import dropout
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=no_gpu)])
@@ -28,21 +27,21 @@ graphs = st.builds(
 
 
 @pytest.mark.parametrize("code", [nullcontext, gpu_code_on_the_cpu])
-@pytest.mark.parametrize("layer", LAYERS)
+@pytest.mark.parametrize("layer", OWN_LAYERS)
 @given(graphs, switches, st.data())
 def test_outputs_and_gradients_equal_pygs(layer, code, built, switched, data):
     every = st.integers(0, len(built.spans) - 1)
     examples = np.array(data.draw(st.lists(every, min_size=1, unique=True)))
     with code():
-        assert_equal_to_pyg(layer, make_model(built, switched, layer=layer), examples)
+        assert_equal_to_pyg(layer, *make_model(built, switched, layer=layer), examples)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
+@pytest.mark.parametrize("layer", OWN_LAYERS)
 @given(graphs, switches)
 def test_an_example_alone_has_the_logits_that_it_has_in_a_batch(layer, built, switched):
-    model, every = make_model(built, switched, layer=layer), np.arange(len(built.spans))
-    alone = torch.cat([model(example)[0] for example in every[:, None]])
-    torch.testing.assert_close(alone, model(every)[0])
+    (model, batches), every = make_model(built, switched, layer=layer), np.arange(len(built.spans))
+    alone = torch.cat([model(batches.of(example))[0] for example in every[:, None]])
+    torch.testing.assert_close(alone, model(batches.of(every))[0])
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])

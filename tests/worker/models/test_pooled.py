@@ -8,15 +8,14 @@ from hypothesis import strategies as st
 from torch import nn
 
 from benchmarks.reference import listed_edges
-from shared.catalog import LAYERS
+from recli.shared.registry import LAYERS
+from recli.worker.inputs.examples import MASK, ExampleGraphs
+from recli.worker.inputs.parses import ROOT
+from recli.worker.models.layers import bilstm
+from recli.worker.pipeline.graphs.building import build_graph
 from tests.support.models import make_model
 from tests.worker.models.test_parity import devices, graphs
 from tests.worker.strategies import sentence, switches
-from worker.graphs.examples import MASK, ExampleGraphs
-from worker.graphs.graph import build_graph
-from worker.graphs.parses import ROOT
-from worker.models import bilstm
-from worker.models.pooled import PooledClassifier
 
 options = st.fixed_dictionaries(
     {
@@ -35,13 +34,13 @@ def torchs(ours):
     return lstm
 
 
-def written_out(model, example):
-    built = model.graphs
+def written_out(model, batches, example):
+    built = batches.graphs
     nodes, edges = listed_edges(built, [example])
     nodes = nodes.numpy()
     states, tags = (
-        model.vectors(nodes),
-        torch.tensor(built.tags[nodes], device=model.features.device),
+        batches.features.gather(built.rows[nodes]),
+        torch.tensor(built.tags[nodes], device=batches.features.device),
     )
     if model.masks is not None:
         states = torch.where(tags[:, MASK, None] > 0, model.masks(tags[:, MASK]), states)
@@ -53,7 +52,7 @@ def written_out(model, example):
         adjacency[target, source] += 1
     adjacency /= adjacency.sum(1, keepdim=True).clamp(min=1)
     for layer in model.layers:
-        hops = model.settings.layers // len(model.layers)
+        hops = model.config.layers // len(model.layers)
         states = (adjacency.matrix_power(hops) @ states @ layer.weight + layer.bias).relu()
     mentions = (states[start:end] for start, end in built.spans[example] - nodes[0])
     pooled = [part.amax(0) for part in (states[built.kept[nodes]], *mentions)]
@@ -65,14 +64,14 @@ def written_out(model, example):
 @settings(max_examples=60)
 @given(graphs, switches, options)
 def test_it_computes_its_formula(layer, device, built, switched, chosen):
-    model = make_model(
-        built, switched, device, PooledClassifier, layer=layer, pooling_l2=0.5, **chosen
+    model, batches = make_model(
+        built, switched, device, "pooled-gcn", layer=layer, pooling_l2=0.5, **chosen
     )
     examples = np.arange(len(built.spans))[::-1].copy()
     expected, squares = map(
-        torch.stack, zip(*(written_out(model, e) for e in examples), strict=True)
+        torch.stack, zip(*(written_out(model, batches, e) for e in examples), strict=True)
     )
-    torch.testing.assert_close(model(examples), (expected, 0.5 * squares.mean()))
+    torch.testing.assert_close(model(batches.of(examples)), (expected, 0.5 * squares.mean()))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -83,12 +82,12 @@ def test_masking_hides_the_mentions_vectors(layer):
     assert [own.text for own in parsed.for_encoder(masked=True)] == ["per w1-1 something"]
     on = {"reverse_edges": True, "self_loops": True, "edge_labels": True}
     for masked in (True, False):
-        model = make_model(built, on, kind=PooledClassifier, layer=layer, mask_entities=masked)
+        model, batches = make_model(built, on, name="pooled-gcn", layer=layer, mask_entities=masked)
         for parameter in model.parameters():
             parameter.data.abs_()  # so that no ReLU hides a change
-        before = model(every)[0]
-        model.features.table[[0, 2]] += 9
-        assert torch.equal(model(every)[0], before) == masked
+        before = model(batches.of(every))[0]
+        batches.features.table[[0, 2]] += 9
+        assert torch.equal(model(batches.of(every))[0], before) == masked
 
 
 @given(st.lists(st.integers(1, 7), min_size=1, max_size=9))

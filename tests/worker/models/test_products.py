@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.models.products import rounded_up, segment_product
+from recli.worker.models.backends.products import rounded_up, segment_product
 
 sizes = st.lists(st.sampled_from([1, 3, 9, 31, 32, 33, 65, 96, 250, 700]), min_size=1, max_size=3)
 

@@ -1,0 +1,69 @@
+"""A comparison of cells, as a table and in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import click
+
+from recli.cli.views.formats import print_records, print_rows
+from recli.cli.views.output import count, printable
+from recli.cli.views.results import metric_title, print_skipped
+from recli.orchestrator.analysis.comparison import Comparison
+from recli.orchestrator.analysis.intervals import LEVEL
+from recli.shared.store.records import GridRecord
+
+_NAMED = 6
+
+
+def print_comparison(found: Comparison, grid: GridRecord, form: str) -> None:
+    if form in ("csv", "json"):
+        print_records(map(asdict, found.cells), form)
+        print_skipped(found.notes, form)
+        return
+    if form == "table":
+        for sentence in conclusion(found):
+            click.echo(click.wrap_text(printable(sentence), 96))
+        click.echo()
+    rows = [
+        [
+            *(cell.cell, cell.seeds, f"{cell.dev_mean:.3f}", f"{cell.test_mean:.3f}"),
+            "" if cell.verdict == "reference" else f"{cell.difference:+.3f}",
+            "" if cell.low is None else f"{cell.low:+.3f} to {cell.high:+.3f}",
+            cell.verdict,
+        ]
+        for cell in found.cells
+    ]
+    print_rows(["cell", "seeds", "dev", "test", "difference", "interval", "verdict"], rows, form)
+    print_skipped(found.notes, form)
+    if form == "table":
+        click.echo("\n" + click.wrap_text(printable(method(found, grid)), 96))
+
+
+def method(found: Comparison, grid: GridRecord) -> str:
+    return (
+        f"Scores are {metric_title(grid)}. The intervals count the noise of the seeds and of "
+        f"{count(found.test_sentences, 'test sentence')}, and hold together with "
+        f"{LEVEL:.0%} confidence over {count(len(found.cells) - 1, 'comparison')}."
+    )
+
+
+def conclusion(found: Comparison) -> Iterator[str]:
+    winner = found.cells[0]
+    reference = next(cell for cell in found.cells if cell.verdict == "reference")
+    yield f"The winner on dev is {winner.cell}, with {winner.test_mean:.3f} on test."
+    if len(found.cells) == 1:
+        yield "There is no other cell to compare it with."
+    if not found.shares_dev:
+        yield "The grids have different dev sets, so that choice is rough."
+    it = "it" if reference is winner else reference.cell
+    for verdict, words in (
+        ("indistinguishable", f"On test, these cannot be told apart from {it}"),
+        ("better", f"On test, these are really better than {it}"),
+        ("worse", f"On test, these are really worse than {it}"),
+        ("unknown", "With one seed, nothing can be said of these; use --seeds 3"),
+    ):
+        if names := [cell.cell for cell in found.cells if cell.verdict == verdict]:
+            more = f"; and {len(names) - _NAMED} more" if names[_NAMED:] else ""
+            yield f"{words}: {'; '.join(names[:_NAMED])}{more}."
+    if found.unfinished:
+        yield f"Left out: {count(found.unfinished, 'cell')} with no final run yet."

@@ -1,0 +1,33 @@
+"""Predictions, printed as they come."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from recli.cli.views.formats import print_records
+from recli.cli.views.output import printable
+
+
+def print_predictions(rows: Iterator[dict[str, Any]], form: str) -> None:
+    if form in ("csv", "json"):
+        print_records(rows, form)
+        return
+    for row in rows:
+        lines = _readable(row) if form == "text" else [f"{row['id']}\t{row['predicted']}"]
+        click.echo(printable("\n".join(lines)))
+
+
+def _readable(row: dict[str, Any]) -> Iterator[str]:
+    gold = f"; labelled {row['gold']}" if row.get("gold") else ""
+    yield f"{row['id']}: {row['predicted']} ({row['confidence']:.3f}{gold})"
+    if explanation := row.get("explanation"):
+        parts = explanation["contributions"].items()
+        yield "  From: " + ", ".join(
+            f"{name.replace('_', ' ')} {share:+.3f}" for name, share in parts
+        )
+        for title in ("edges", "facts"):
+            yield from [f"  {title.capitalize()}:"] if explanation[title] else []
+            for edge in explanation[title]:
+                kind = edge["type"] if title == "facts" else f"{edge['graph']}:{edge['type']}"
+                yield f"    {edge['effect']:+.3f}  {edge['source']} --{kind}--> {edge['target']}"

@@ -1,0 +1,1 @@
+"""What a grid's stored results show."""

@@ -1,0 +1,104 @@
+"""A grid's table of results."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from recli.orchestrator.analysis.published import Published, published
+from recli.orchestrator.queue.runs import UNSEEN
+from recli.shared.specs.jobs import ParserJob
+from recli.shared.states import UNFINISHED, JobState
+from recli.shared.store.database import Database
+from recli.shared.store.records import CellRecord, GridRecord
+from recli.shared.store.tables import cell, grid_job, job, metric, run
+
+
+@dataclass(frozen=True)
+class Result(CellRecord):
+    state: str  # done, failed, cancelled or unfinished
+    test_weighted_f1: float | None
+    test_unseen_mean: float | None
+    test_unseen_examples: int
+    published: Published
+    params: dict[str, Any] | None
+    graph_report: dict[str, Any] | None
+    kg_audit: dict[str, Any] | None
+
+    def row(self, grid: GridRecord) -> dict[str, Any]:
+        """As CSV and JSON have it."""
+        own = {"cell_id": self.id, "grid": grid.name, **vars(grid), **vars(self)}
+        own |= {f"published_{name}": value for name, value in self.published._asdict().items()}
+        return {name: own[name] for name in _COLUMNS.split()}
+
+
+_COLUMNS = """cell_id grid dataset dataset_hash model graph features kg varied state metric seeds
+    dev_mean test_mean test_std test_weighted_f1 test_unseen_mean test_unseen_examples published_f1
+    published_second_f1 published_is_doubtful params graph_report kg_audit skipped"""
+
+
+def read_results(database: Database, grid: GridRecord) -> list[Result]:
+    """A row for each cell, in the order planned. A cell with no final run yet has no scores."""
+    in_grid = grid_job.c.grid_id == grid.id
+    built, audit = job.alias(), job.alias()
+    with database.read() as connection:
+        cells = connection.execute(
+            sa.select(cell, run.c.params, built.c.report, audit.c.report.label("audit"))
+            .outerjoin(run, run.c.id == cell.c.best_run_id)
+            .outerjoin(built, built.c.key == cell.c.graph_job)
+            .outerjoin(audit, audit.c.key == cell.c.audit_job)
+            .where(cell.c.grid_id == grid.id)
+            .order_by(cell.c.id)
+        ).all()
+        job_states = defaultdict(set)
+        for cell_id, state in connection.execute(
+            sa.select(grid_job.c.cell_id, grid_job.c.state).where(in_grid).distinct()
+        ):
+            job_states[cell_id].add(state)
+        wanted = ("weighted_f1", "examples", grid.metric)
+        averages = connection.execute(
+            sa.select(
+                grid_job.c.cell_id, metric.c.split, metric.c.name, sa.func.avg(metric.c.value)
+            )
+            .select_from(grid_job.join(job).join(metric, metric.c.run_id == job.c.run_id))
+            .where(in_grid, metric.c.split.in_(("test", UNSEEN)), metric.c.name.in_(wanted))
+            .group_by(grid_job.c.cell_id, metric.c.split, metric.c.name)
+        )
+        means = {(cell_id, split, name): mean for cell_id, split, name, mean in averages}
+    return [
+        Result(
+            **vars(CellRecord.of(row)),
+            state=_cell_state(job_states[row.id], grid.cancelled),
+            test_weighted_f1=means.get((row.id, "test", "weighted_f1")),
+            test_unseen_mean=means.get((row.id, UNSEEN, grid.metric)),
+            test_unseen_examples=round(means.get((row.id, UNSEEN, "examples"), 0)),
+            published=_published(grid, row),
+            params=row.params,
+            graph_report=row.report,
+            kg_audit=row.audit,
+        )
+        for row in cells
+    ]
+
+
+def read_parser_scores(database: Database, grid: GridRecord) -> dict[str, dict[str, float]]:
+    """For a grid that trains a parser, its scores on each split. Empty until it is done."""
+    reports = sa.select(job.c.report).join(grid_job).where(grid_job.c.grid_id == grid.id)
+    with database.read() as connection:
+        return (connection.scalar(reports.where(job.c.kind == ParserJob.kind)) or {}).get(
+            "scores", {}
+        )
+
+
+def _published(grid: GridRecord, row: sa.Row[Any]) -> Published:
+    params = row.params or grid.spec["set"] | row.varied
+    return published(grid.spec["benchmark"], row.model, row.graph, row.features, row.kg, params)
+
+
+def _cell_state(job_states: set[JobState], cancelled: bool) -> str:
+    if job_states == {JobState.DONE}:
+        return JobState.DONE
+    if JobState.FAILED in job_states:
+        return JobState.FAILED
+    return "unfinished" if job_states & {*UNFINISHED} and not cancelled else JobState.CANCELLED

@@ -1,0 +1,48 @@
+"""Finding a grid by its name."""
+
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from recli.shared.errors import InputError, unknown
+from recli.shared.store.database import Database
+from recli.shared.store.records import CellRecord, GridRecord, JobRecord
+from recli.shared.store.tables import cell, grid, recipe
+
+if TYPE_CHECKING:
+    from recli.shared.specs.recipe import Recipe
+
+_LATEST_FIRST = sa.select(grid).order_by(grid.c.submitted_at.desc())
+
+
+def grid_names(database: Database) -> list[str]:
+    with database.read() as connection:
+        return list(connection.scalars(_LATEST_FIRST.with_only_columns(grid.c.name)))
+
+
+def find_grid(database: Database, name: str | None) -> GridRecord:
+    """The grid of that name, or else the one submitted last."""
+    query = _LATEST_FIRST if name is None else _LATEST_FIRST.where(grid.c.name == name)
+    with database.read() as connection:
+        if found := connection.execute(query.limit(1)).first():
+            return GridRecord.of(found)
+    if names := grid_names(database):
+        raise unknown("grid", name, names[:20])
+    raise InputError(f"{database} has no grids yet. Try `recli submit-grid --dataset demo`.")
+
+
+def find_job(database: Database, key: str) -> JobRecord:
+    with database.read() as connection:
+        return JobRecord.one(connection, key=key)
+
+
+def find_recipe(database: Database, key: str) -> "Recipe":
+    from recli.shared.specs.recipe import Recipe
+
+    with database.read() as connection:
+        return Recipe.model_validate(connection.scalar(sa.select(recipe.c.body).filter_by(key=key)))
+
+
+def cells_of(connection: sa.Connection, grid_id: int) -> list[CellRecord]:
+    rows = connection.execute(sa.select(cell).filter_by(grid_id=grid_id).order_by(cell.c.id))
+    return list(map(CellRecord.of, rows))

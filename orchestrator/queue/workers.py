@@ -1,0 +1,71 @@
+"""The list of live workers, and the logs that they keep of their jobs."""
+
+import socket
+from dataclasses import asdict
+
+import sqlalchemy as sa
+
+from recli.shared.errors import InputError
+from recli.shared.states import JobState
+from recli.shared.store.database import Database, clock
+from recli.shared.store.records import JobRecord, WorkerRecord
+from recli.shared.store.tables import job, job_log, worker
+
+
+def announce(database: Database, info: WorkerRecord, seconds: float) -> None:
+    with database.write() as connection:
+        known = sa.update(worker).where(worker.c.name == info.name)
+        if not connection.execute(known.values(alive_until=clock() + seconds)).rowcount:
+            connection.execute(sa.delete(worker).where(worker.c.alive_until < clock() - 3600))
+            connection.execute(
+                sa.insert(worker).values(**asdict(info), alive_until=clock() + seconds)
+            )
+
+
+def retire(database: Database, name: str) -> None:
+    with database.write() as connection:
+        connection.execute(sa.delete(worker).where(worker.c.name == name))
+
+
+def live_workers(connection: sa.Connection) -> list[WorkerRecord]:
+    alive = sa.select(worker).where(worker.c.alive_until >= clock())
+    return list(map(WorkerRecord.of, connection.execute(alive.order_by(worker.c.name))))
+
+
+def forget_dead_neighbours(database: Database) -> None:
+    """End the leases of this machine's dead workers now, so that a killed grid resumes at once."""
+    with database.exclusive() as connection:
+        local = connection.execute(sa.select(worker).where(worker.c.host == socket.gethostname()))
+        dead = [row.name for row in local if _is_dead(row.pid)]
+        held = sa.update(job).where(job.c.state == JobState.RUNNING, job.c.worker.in_(dead))
+        connection.execute(held.values(lease_until=0))
+        connection.execute(sa.delete(worker).where(worker.c.name.in_(dead)))
+
+
+def _is_dead(pid: int) -> bool:
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
+
+
+def save_log(database: Database, job_id: int, token: int, worker_name: str, text: str) -> None:
+    attempt = {"job_id": job_id, "token": token}
+    with database.write() as connection:
+        connection.execute(sa.delete(job_log).filter_by(**attempt))
+        connection.execute(sa.insert(job_log), {**attempt, "worker": worker_name, "text": text})
+
+
+def read_logs(database: Database, job_id: int) -> tuple[JobRecord, list[tuple[str, str]]]:
+    """The job, and the worker and the log of each of its attempts."""
+    with database.read() as connection:
+        found = connection.execute(sa.select(job).where(job.c.id == job_id)).first()
+        if found is None:
+            raise InputError(
+                f"There is no job {job_id}. List them with: "
+                'recli sql "SELECT job_id, title, state FROM jobs"'
+            )
+        logs = sa.select(job_log).where(job_log.c.job_id == job_id).order_by(job_log.c.token)
+        return JobRecord.of(found), [(own.worker, own.text) for own in connection.execute(logs)]

@@ -1,0 +1,1 @@
+"""A cell's search for its best settings."""

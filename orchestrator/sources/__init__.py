@@ -1,0 +1,1 @@
+"""What a grid can name: encoders, semantic parsers and knowledge graphs."""

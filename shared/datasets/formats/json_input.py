@@ -1,0 +1,115 @@
+"""JSON as datasets have it: a record on each line, or one list of them, read a piece at a time."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from recli.shared.datasets.records import MAX_ROWS, too_many_rows
+from recli.shared.errors import InputError
+from recli.shared.text import TextFile
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+# Numbers stay as they were written: the label 1.10 is not the label 1.1.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_SPACE = re.compile(r"\s*")
+_LONGEST_ITEM = 1 << 26
+
+
+def json_items(file: TextFile, noun: str = "item") -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Each record's place, and a function that gives it."""
+    if next(filter(None, map(str.strip, file.lines(80))), "").startswith("["):
+        for number, item in enumerate(_list_items(file), 1):
+            yield f"{noun} {number}", partial(lambda item: item, item)
+        return
+    if file.line_count > MAX_ROWS:
+        raise too_many_rows(file)
+    for number, line in enumerate(file.lines(), 1):
+        if not line.isspace():
+            yield f"line {number}", partial(_line_item, line)
+
+
+def _line_item(line: str) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"not JSON ({_reason(error)}). Give one list, or one complete object on each line."
+        ) from None
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "msg", "nested too deeply")
+
+
+def _list_items(file: TextFile) -> Iterator[Any]:
+    chunks, text, at, lines = file.chunks(), "", 0, 1
+
+    def read_on() -> bool:
+        """At least doubles what is left, so that a long item is not parsed over and over."""
+        nonlocal text, at, lines
+        lines, text, at = lines + text.count("\n", 0, at), text[at:], 0
+        known = len(text)
+        while len(text) <= min(2 * known, _LONGEST_ITEM) and (chunk := next(chunks, "")):
+            text += chunk
+        return len(text) > known
+
+    def next_sign() -> str:
+        nonlocal at
+        while (at := _SPACE.match(text, at).end()) == len(text) and read_on():  # type: ignore[union-attr]
+            pass
+        return text[at : at + 1]
+
+    def invalid(reason: str, position: int) -> InputError:
+        line = lines + text.count("\n", 0, position)
+        return InputError(
+            f"{file} is not valid JSON: {reason}, on line {line}. Mend it, or save it again."
+        )
+
+    while (sign := next_sign()) in ("[", ","):
+        at += 1
+        if next_sign() == "]" and sign == "[":
+            break
+        while True:
+            try:
+                item, at = _DECODER.raw_decode(text, at)
+                break
+            except (ValueError, RecursionError) as error:
+                before = at
+                if not read_on():
+                    position = getattr(error, "pos", before) - before
+                    raise invalid(_reason(error), position) from None
+        yield item
+        if next_sign() not in (",", "]"):
+            raise invalid("expected a comma or the closing ]", at)
+    at += 1
+    if next_sign():
+        raise invalid("there is more after the closing ]", at)
+
+
+def parse_json(text: str | bytes, where: object) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise InputError(
+            f"{where} is not valid JSON: {error}. Mend it, or save it again."
+        ) from None
+
+
+def validated(shape: type[Shape], given: object) -> Shape:
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if not problem["loc"]:
+            raise InputError("expected an object with named fields. Mend it.") from None
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            raise InputError(f"the field {name} is missing. Add it.") from None
+        given = repr(problem["input"])[:60]
+        raise InputError(f"{name} cannot be {given}. {problem['msg']}.") from None

@@ -1,0 +1,1 @@
+"""Frozen descriptions of grids, models, pipelines and jobs."""

@@ -1,0 +1,306 @@
+"""A frozen spec for each kind of job. Its key, queue, title, needs and resources follow from it.
+
+Other jobs are named by their keys, and what a submitter has put in the store by its artifact.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self
+
+from pydantic import Field
+
+from recli.shared.downloads.files import GLOVE
+from recli.shared.downloads.parsers import Parser
+from recli.shared.hashing import content_key
+from recli.shared.specs.pipeline import AllenNLP, Encoding, GraphSpec, Lookup, Spec, StoredEdges
+from recli.shared.states import Queue
+from recli.shared.versions import STAGE_VERSIONS
+
+SHARD_SIZE = 512
+UNPRUNED_TRIALS = 2  # the defaults, and their strongest rival
+
+
+def shards_of(size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + SHARD_SIZE, size)) for start in range(0, size, SHARD_SIZE)]
+
+
+class Outline(NamedTuple):
+    title: str
+    needs: Sequence[str]
+    seconds: float  # a guess, for one core. The time left is calibrated from it
+    cost_class: str = ""  # guesses that are wrong by a similar factor; by default, its kind's
+
+
+class JobSpec(Spec):
+    kind: ClassVar[str]
+    queue: ClassVar[Queue] = Queue.PARSE
+    uses_gpu: ClassVar[bool] = False
+
+    def outline(self) -> Outline:
+        raise NotImplementedError
+
+    def identity(self) -> object:
+        """All that decides its output, and no more."""
+        raise NotImplementedError
+
+    @cached_property
+    def key(self) -> str:
+        return content_key(self.kind, STAGE_VERSIONS[self.kind], self.identity())
+
+    @property
+    def upload(self) -> str | None:
+        """The user's own file that it reads."""
+        return None
+
+
+class ShardJob(JobSpec):
+    start: int = 0
+    stop: int = 0
+
+    def _outline(self, title: str, needs: list[str], each: float, variant: str = "") -> Outline:
+        title += f" {self.start + 1}-{self.stop}"
+        return Outline(title, needs, 1 + each * (self.stop - self.start), f"{self.kind} {variant}")
+
+
+class ParseJob(ShardJob):
+    kind = "parse"
+    dataset_hash: str
+    parser: Parser
+    contents: str  # a hash of its sentences and the parser, so that other splits reuse it
+
+    @classmethod
+    def of(cls, dataset_hash: str, parser: Parser, start: int, sentences: list[Any]) -> Self:
+        contents = content_key(cls.kind, STAGE_VERSIONS[cls.kind], [sentences, *parser.identity])
+        shard = {"start": start, "stop": start + len(sentences)}
+        return cls(dataset_hash=dataset_hash, parser=parser, contents=contents, **shard)
+
+    @cached_property
+    def key(self) -> str:
+        return self.contents
+
+    def outline(self) -> Outline:
+        return self._outline("parse examples", [], 0.003)
+
+
+class EncodeJob(ShardJob):
+    kind, uses_gpu = "encode", True
+    features: Encoding | Lookup
+    parses: list[str] = Field(default=[])
+    bank: str | None = None  # instead of parses: the sentences of a graph bank
+
+    def outline(self) -> Outline:
+        if isinstance(self.features, Lookup):
+            return Outline("encode glove", self.parses, 4, "encode glove")
+        name = self.features.name
+        return self._outline(f"encode {name}, examples", self.parses, 0.02, name)
+
+    def identity(self) -> object:
+        if isinstance(self.features, Lookup):
+            own = {"glove": None, "upload": self.upload} if self.upload else {}
+            return {"parses": self.parses, "glove": GLOVE.checksum} | own
+        read = [self.bank, self.start] if self.bank else [*self.parses, self.features.masked]
+        return [*read, self.features.identity]
+
+    @property
+    def upload(self) -> str | None:
+        return self.features.vectors if isinstance(self.features, Lookup) else self.bank
+
+
+class GatherJob(JobSpec):
+    """Training jobs wait for this one job, which keeps their needs few."""
+
+    kind = "gather"
+    name: str = ""
+    shards: list[str] = Field(default=[])
+
+    def outline(self) -> Outline:
+        return Outline(f"gather {self.name}", self.shards, 0.1)
+
+    def identity(self) -> object:
+        return self.shards
+
+
+class EdgesJob(ShardJob):
+    kind, uses_gpu = "edges", True
+    name: str = ""
+    source: StoredEdges | AllenNLP
+    parses: list[str]
+    features: list[str]
+
+    def outline(self) -> Outline:
+        if (method := self.source.method) == "import":
+            return Outline(f"align {self.name}", self.parses, 2, "edges import")
+        title, each = f"label {self.name}, examples", 0.002 if method == "parser" else 0.1
+        return self._outline(title, self.parses + self.features, each, method)
+
+    def identity(self) -> object:
+        return [{"parses": self.parses, "features": self.features}, self.source.identity]
+
+    @property
+    def upload(self) -> str | None:
+        return self.source.file if isinstance(self.source, StoredEdges) else None
+
+
+class EntityNodes(Spec):
+    links: str
+    paths: bool
+
+
+class GraphJob(JobSpec, GraphSpec):
+    kind = "graph"
+    parses: list[str]
+    semantic: dict[str, list[str]]
+    knowledge: EntityNodes | None
+    sources: dict[str, str]  # for its report: where each semantic graph comes from
+
+    def outline(self) -> Outline:
+        title, needs = f"graph {self.graph}", [*self.parses, *chain(*self.semantic.values())]
+        if nodes := self.knowledge:
+            title, needs = (
+                f"{title} with entities{' and paths' * nodes.paths}",
+                [*needs, nodes.links],
+            )
+        return Outline(title + f", pruned to {self.prune}" * (self.prune is not None), needs, 0.5)
+
+    def identity(self) -> object:
+        return self.model_dump(exclude={"sources"})
+
+
+class ParserJob(JobSpec):
+    kind, queue, uses_gpu = "parser", Queue.TRAIN, True
+    bank: str
+    features: Encoding
+    shards: list[str]
+    epochs: int
+    seed: int
+    sentences: int = 0
+
+    def outline(self) -> Outline:
+        return Outline("train the parser", self.shards, 1 + 0.003 * self.sentences * self.epochs)
+
+    def identity(self) -> object:
+        return self.model_dump(include={"shards", "epochs", "seed"})
+
+    @property
+    def upload(self) -> str | None:
+        return self.bank
+
+
+class WordnetJob(JobSpec):
+    kind, queue = "wordnet", Queue.KG
+    version: str = "3.0"
+
+    def outline(self) -> Outline:
+        return Outline("read WordNet", [], 25)
+
+    def identity(self) -> object:
+        return {"version": self.version}
+
+
+class FactsJob(JobSpec):
+    """It reads imported `facts`, or else those of the job `wordnet`."""
+
+    queue = Queue.KG
+    facts: str | None = None
+    wordnet: str | None = None
+    source: str = ""  # their name
+    examples: int = 0
+
+    @property
+    def upload(self) -> str | None:
+        return self.facts
+
+
+class LinkJob(FactsJob):
+    kind = "link"
+    hops: int
+    dataset_hash: str = ""
+    pairs: str = ""  # a hash of the examples' entity ids, whatever their labels and splits
+    parses: list[str] = Field(default=[])  # WordNet needs no ids, and looks at these
+
+    def outline(self) -> Outline:
+        needs = [self.wordnet, *self.parses] if self.wordnet else []
+        return Outline(f"link entities to {self.source}", needs, 2 + self.examples / 2000)
+
+    def identity(self) -> object:
+        by_words = self.model_dump(include={"wordnet", "parses", "hops"})
+        return by_words if self.wordnet else [self.facts, self.pairs, self.hops]
+
+
+class EmbedJob(FactsJob):
+    kind = "embed"
+    links: str
+    width: int
+    walks: int
+    depth: int
+
+    def outline(self) -> Outline:
+        seconds = 3 + self.examples * (self.width + 150) / 100_000
+        return Outline(f"embed {self.source} in {self.width} dimensions", [self.links], seconds)
+
+    def identity(self) -> object:
+        facts = {"wordnet": self.wordnet} if self.wordnet else {"upload": self.facts}
+        return facts | self.model_dump(include={"links", "width", "walks", "depth"})
+
+
+class AuditJob(JobSpec):
+    kind, queue = "audit", Queue.KG
+    links: str
+    dataset_hash: str
+    source: str
+    hops: int
+
+    def outline(self) -> Outline:
+        return Outline(f"audit {self.source}", [self.links], 0.5)
+
+    def identity(self) -> object:
+        return self.model_dump(include={"links", "dataset_hash", "source", "hops"})
+
+
+class TrainingJob(JobSpec):
+    queue, uses_gpu = Queue.TRAIN, True
+    recipe: str
+    cell: Outline = Field(Outline("", (), 0), exclude=True)  # of any whole training of the cell
+
+    def _key(self, kind: str, **own: int) -> str:
+        return content_key(kind, self.recipe, own)
+
+
+class TrialJob(TrainingJob):
+    kind = "trial"
+    index: int
+
+    @cached_property
+    def key(self) -> str:
+        return self._key(self.kind, index=self.index)
+
+    def outline(self) -> Outline:
+        title, needs, seconds, cost_class = self.cell
+        if self.index >= UNPRUNED_TRIALS:
+            seconds, cost_class = seconds / 2, f"{cost_class} pruned"
+        return Outline(f"{title}, trial {self.index + 1}", needs, seconds, cost_class)
+
+
+class FinalJob(TrainingJob):
+    kind = "final"
+    trials: int
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        return self._key(self.kind, trials=self.trials, seed=self.seed)
+
+    def outline(self) -> Outline:
+        search = [self._key(TrialJob.kind, index=index) for index in range(self.trials)]
+        title = f"{self.cell.title}, seed {self.seed}"
+        return self.cell._replace(title=title, needs=search or self.cell.needs)
+
+
+KINDS: dict[str, type[JobSpec]] = {
+    spec.kind: spec
+    for spec in (
+        *(ParseJob, EncodeJob, GatherJob, EdgesJob, GraphJob, ParserJob),
+        *(WordnetJob, LinkJob, EmbedJob, AuditJob, TrialJob, FinalJob),
+    )
+}

@@ -1,1 +1,0 @@
-"""Models that run on their own: writing their folders, predicting and explaining."""

@@ -1,1 +1,0 @@
-"""Typed edges between tokens, and the part of them that a model reads."""

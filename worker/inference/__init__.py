@@ -1,0 +1,1 @@
+"""Using a finished run: export, load, predict and explain."""

@@ -1,0 +1,79 @@
+"""An exported model in memory. It holds no data, so any number of predictions can share it."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from recli.shared.arrays import read_artifact
+from recli.shared.errors import InputError
+from recli.shared.registry import MODELS
+from recli.shared.site import Site
+from recli.worker.inference.manifest import WEIGHTS_FILE, damaged, read_manifest
+from recli.worker.inputs.batches import Batches
+from recli.worker.inputs.devices import default_device
+from recli.worker.inputs.examples import MASK, ExampleGraphs
+from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.models.network import Network, Shape, make_network
+from recli.worker.pipeline.knowledge.new_pairs import Edits, ModelKnowledge
+from recli.worker.pipeline.steps import Pipeline
+
+
+class Classifier:
+    def __init__(self, folder: Path, site: Site) -> None:
+        self.manifest, self._device = read_manifest(folder), default_device()
+        self.folder = folder = folder.absolute()
+        self.pipeline = Pipeline(site, self._device, Path)
+        self._config = MODELS[self.manifest.model].of(self.manifest.params)
+        self._weights = read_artifact(folder / WEIGHTS_FILE).arrays
+        self._network = cache(self._make_network)
+        self._unedited = cache(lambda hops: ModelKnowledge(folder / "knowledge", hops, Edits()))
+
+    def knowledge(self, edits: Edits) -> ModelKnowledge | None:
+        if not (spec := self.manifest.knowledge):
+            if edits:
+                raise InputError("This model uses no knowledge graph. Leave out its options.")
+            return None
+        if not edits:
+            return self._unedited(spec.hops)
+        found = ModelKnowledge(self.folder / "knowledge", spec.hops, edits)
+        if edits.removed and (absent := found.absent(edits.removed)):
+            fact = " ".join(absent[0])
+            raise InputError(f"There is no fact {fact} to remove. Check its direction.")
+        return found
+
+    def probabilities(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
+        features = FeatureTable(vectors, self._device)
+        network = self._network(features.width)
+        batches = Batches(self._as_trained(graphs, network.typed), features, network.reach)
+        return network.predict(batches, np.arange(len(graphs.spans)))
+
+    def _make_network(self, width: int) -> Network:
+        own = self.manifest
+        network = make_network(
+            self._config, Shape(width, len(own.labels), own.edge_types, own.tags)
+        )
+        try:
+            network.load_state_dict({name: torch.tensor(w) for name, w in self._weights.items()})
+        except RuntimeError:
+            raise damaged(self.folder, "its weights do not fit its inputs") from None
+        return network.to(self._device)
+
+    def _as_trained(self, graphs: ExampleGraphs, typed: bool) -> ExampleGraphs:
+        """With the training data's numbers for edge types and tags."""
+        graphs, trained = graphs.switched(**self._config.switches), self.manifest.tags
+        if typed:
+            graphs = replace(graphs, graph=graphs.graph.retyped(self.manifest.edge_types))
+        is_masked = self.manifest.params.get("mask_entities")
+        if is_masked and (new := {*graphs.tag_names[MASK]} - {*trained[MASK]}):
+            raise InputError(
+                f"This model masks entities by their types, and has no mask for {min(new)!r}. "
+                f"Give subject_type and object_type as in training: {', '.join(trained[MASK][1:])}."
+            )
+        columns = [
+            np.array([known.index(name) if name in known else 0 for name in names])[column]
+            for names, known, column in zip(graphs.tag_names, trained, graphs.tags.T, strict=True)
+        ]
+        return replace(graphs, tags=np.stack(columns, 1), tag_names=trained)

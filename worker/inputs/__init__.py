@@ -1,0 +1,1 @@
+"""What a model reads, as arrays: tokens, edges, vectors and batches of them."""

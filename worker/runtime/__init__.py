@@ -1,0 +1,1 @@
+"""The Celery worker: slots, job processes and their supervision."""

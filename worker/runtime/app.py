@@ -1,0 +1,154 @@
+"""The Celery worker. Each of its threads supervises one slot."""
+
+import logging
+import math
+import os
+import signal
+import socket
+import time
+import uuid
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from celery import Celery, signals
+from celery.exceptions import SecurityWarning
+
+from recli.orchestrator.queue import workers
+from recli.orchestrator.queue.broker import TASK, Broker
+from recli.orchestrator.queue.studies import update_studies
+from recli.shared.errors import InputError, Unavailable
+from recli.shared.site import Site
+from recli.shared.states import Queue
+from recli.shared.store.artifacts import ArtifactStore
+from recli.shared.store.database import Database
+from recli.shared.store.records import WorkerRecord
+from recli.shared.store.schema import open_database
+from recli.worker.runtime.forking import warm_up
+from recli.worker.runtime.slots import plan_slots
+from recli.worker.runtime.supervisor import Supervisor
+from recli.worker.runtime.upkeep import Upkeep
+from recli.worker.stages import STAGES
+
+log = logging.getLogger("recli")
+
+_CONNECT_SECONDS = 30
+_CELERY = {
+    "accept_content": ["json"],
+    "task_ignore_result": True,
+    # Leases do the retrying. With late acks, Redis would redeliver every long job.
+    "task_acks_late": False,
+    "worker_cancel_long_running_tasks_on_connection_loss": True,  # spares acknowledged jobs
+    "worker_disable_prefetch": True,
+    "worker_enable_remote_control": False,
+    "broker_connection_retry_on_startup": True,
+    "broker_connection_max_retries": None,
+    "broker_channel_error_retry": True,
+}
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    queues: list[str] = field(default_factory=lambda: list(Queue))
+    gpus: list[int] | None = None
+    slots: int | None = None
+    threads: int | None = None
+    idle_seconds: float = math.inf
+    only_grid_id: int | None = None
+
+
+def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES) -> None:
+    """Take jobs until SIGTERM or Ctrl-C, which hand the running ones back."""
+    if not site.broker_url:
+        raise InputError(
+            "`recli worker` joins a cluster: set RECLI_BROKER_URL and RECLI_DATABASE_URL. "
+            "On one machine, `recli submit-grid` starts its own worker."
+        )
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
+    database, broker, store = _connect(site, site.broker_url)
+    slots = plan_slots(warm_up(), options.gpus, options.slots, options.threads)
+
+    host = socket.gethostname()
+    name = f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
+    info = WorkerRecord(
+        name, host, os.getpid(), options.queues, slots.devices, options.only_grid_id
+    )
+    supervisor = Supervisor(name, database, slots, stages)
+    upkeep = Upkeep(supervisor, broker, info, options.idle_seconds)
+    log.info(
+        "Worker %s takes %s, with %d slot(s) of %d thread(s) on %s.",
+        *(name, ", ".join(options.queues), len(slots.devices), slots.threads),
+        ", ".join(sorted(set(slots.devices))),
+    )
+    log.info("Database: %s. Artifacts: %s.", database, store.backend)
+    try:
+        _consume(broker, supervisor, upkeep, options.queues)
+    finally:
+        supervisor.stopping.set()
+        if upkeep.is_alive():
+            upkeep.join(5)
+        if upkeep.refusal is None:
+            with suppress(Unavailable):
+                workers.retire(database, name)
+                update_studies(database)
+    if upkeep.refusal:
+        raise upkeep.refusal
+
+
+def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactStore]:
+    """A node can start during a short outage, but a wrong setting must not keep it for ever."""
+    deadline, has_warned = time.monotonic() + _CONNECT_SECONDS, False
+    while True:
+        try:
+            database = open_database(site)
+            broker, store = Broker(broker_url, database), ArtifactStore(database)
+            broker.ping()
+            store.check()
+            return database, broker, store
+        except Unavailable as error:
+            if time.monotonic() > deadline:
+                raise
+            if not has_warned:
+                log.warning("%s\nTrying again for %d s.", error, _CONNECT_SECONDS)
+            has_warned = True
+            time.sleep(1)
+
+
+def _consume(broker: Broker, supervisor: Supervisor, upkeep: Upkeep, queues: list[str]) -> None:
+    # Celery would let the variables of a user's other application override ours.
+    for variable in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[variable]
+    app = Celery("recli", broker=broker.celery_url)
+    app.conf.update(_CELERY, broker_transport_options=broker.transport_options)
+
+    @app.task(name=TASK, shared=False)
+    def run_job(job_id: int) -> None:
+        supervisor.run_job(job_id)
+
+    @signals.worker_ready.connect(weak=False)
+    def start_upkeep(**_: Any) -> None:
+        upkeep.start()
+
+    @signals.task_postrun.connect(weak=False)
+    def ask_for_next_job(**_: Any) -> None:
+        # Celery's loop would notice the free slot only at its next timer, up to a second later.
+        if hub := celery_worker.hub:
+            hub.call_soon(hub.call_later, 0.01, lambda: None)
+
+    signals.worker_shutting_down.connect(lambda **_: supervisor.stopping.set(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our handlers
+    warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; we accept JSON only
+    celery_worker = app.Worker(
+        hostname=f"recli@{supervisor.name}",
+        queues=queues,
+        pool="threads",
+        concurrency=len(supervisor.slots.devices),
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    celery_worker.start()
