@@ -55,7 +55,7 @@ def check_schema(connection: sa.Connection) -> None:
 
 def upgrade(database: Database) -> str | None:
     """Bring the schema up to date, and return the revision that it had."""
-    from alembic import command
+    from alembic import command, util
 
     with _sqlite_lock(database):
         if database.is_sqlite:
@@ -70,7 +70,12 @@ def upgrade(database: Database) -> str | None:
             found = _revision(connection)
             if found is not None and found > REVISION:
                 _compare(found)
-            command.upgrade(alembic_config(connection), "head")
+            try:
+                command.upgrade(alembic_config(connection), "head")
+            except util.CommandError:
+                raise SchemaMismatch(
+                    f"No release had schema {found}. Use a new database."
+                ) from None
     return found
 
 

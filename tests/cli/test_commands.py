@@ -51,8 +51,8 @@ def test_a_dry_run_shows_cells_and_jobs_and_queues_nothing():
 
 def test_help_and_status_load_no_heavy_library():
     script = (
-        "import sys, cli.main, cli.progress_view, cli.following, orchestrator.submission\n"
-        "print(sorted({'torch', 'spacy', 'optuna', 'celery', 'alembic'} & set(sys.modules)))"
+        "import sys, recli.cli.main, recli.cli.commands.following, recli.cli.views.progress\n"
+        "print(sorted({'torch', 'spacy', 'optuna', 'celery', 'alembic', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
     assert "no grids yet" in recli("status", status=2).stderr

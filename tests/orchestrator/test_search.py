@@ -23,7 +23,7 @@ from tests.support.grids import (
 
 
 def begin(database, lease):
-    trial = Trial(database, lease, recipe_of(database, lease))
+    trial = Trial(database, lease, recipe_of(database, lease), lease.spec.index)
     trial.open()
     writer = RunWriter(database, lease)
     trial.attach(writer.update(state="running"))

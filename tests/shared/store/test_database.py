@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -45,10 +46,11 @@ def test_several_processes_can_create_the_schema_at_once(empty_database):
 
 @pytest.mark.parametrize(("found", "remedy"), [("0000", "db upgrade"), ("9999", "newer recli")])
 def test_another_schema_is_refused(database, found, remedy):
+    named = replace(database.site, database_url=database.url.render_as_string(False))
     with database.write() as connection:
         connection.exec_driver_sql(f"UPDATE recli_version SET version_num = '{found}'")
     with pytest.raises(schema.SchemaMismatch, match=remedy):
-        schema.open_database(database.site)
+        schema.open_database(named)
 
 
 def test_the_clock_counts_seconds_since_1970(database):
@@ -102,8 +104,9 @@ def test_postgres_with_a_verified_certificate(postgres, monkeypatch):
     assert column(database, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [True]
 
 
-def test_an_older_database_keeps_its_rows_through_an_upgrade(empty_database):
+def test_an_older_database_keeps_its_rows_through_an_upgrade(empty_database, monkeypatch):
     database = Database(Site.from_environment())
+    monkeypatch.setenv("RECLI_DATABASE_URL", database.url.render_as_string(False))
     with database.write() as connection:
         command.upgrade(schema.alembic_config(connection), "0002")
         connection.exec_driver_sql(

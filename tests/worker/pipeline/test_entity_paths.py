@@ -8,7 +8,7 @@ from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.parses import ROOT, Parses
 from recli.worker.pipeline.graphs.building import build_graph
 from recli.worker.pipeline.graphs.semantic import SemanticEdges
-from tests.worker.graphs.test_graphs import named
+from tests.worker.pipeline.test_graphs import named
 from tests.worker.strategies import parses, sentence
 
 

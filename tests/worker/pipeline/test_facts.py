@@ -20,7 +20,7 @@ from recli.worker.pipeline.knowledge.links import link
 from recli.worker.pipeline.knowledge.rdf2vec import embed
 from recli.worker.pipeline.knowledge.walks import NOTHING, walk
 from tests.support.knowledge import stored
-from tests.worker.graphs.test_graphs import named
+from tests.worker.pipeline.test_graphs import named
 from tests.worker.strategies import sentence
 
 SIZE = 9
