@@ -13,6 +13,7 @@ from recli.cli.commands import (
     data,
     doctor,
     graph,
+    grids,
     jobs,
     kg,
     model,
@@ -51,8 +52,8 @@ def recli() -> None:
 
 
 for _command in (
-    *(submit.submit_grid, worker.worker, doctor.doctor, cache.fetch, cache.cache),
-    *(jobs.status, jobs.logs, jobs.cancel, jobs.retry),
+    *(submit.submit_grid, submit.settings, worker.worker, doctor.doctor, cache.fetch, cache.cache),
+    *(jobs.status, jobs.logs, jobs.cancel, jobs.retry, grids.grids),
     *(answer.compare, answer.report, answer.dashboard, model.export, model.predict),
     *(graph.graph, parses.parses, parses.train_parser, kg.kg, data.data),
     *(query.results, query.sql, query.score, query.db, shell.completion),

@@ -9,7 +9,8 @@ from recli.orchestrator.embedded.services import embedded_services
 from recli.orchestrator.queue.broker import Broker
 from recli.orchestrator.queue.progress import Progress, read_progress
 from recli.orchestrator.queue.reconciler import reconcile
-from recli.shared.errors import Unavailable
+from recli.orchestrator.queue.workers import forget_dead_neighbours
+from recli.shared.errors import InputError, Unavailable
 from recli.shared.states import JobState
 from recli.shared.store.database import Database
 
@@ -24,8 +25,19 @@ def run_grid(database: Database, grid_id: int, show: Show) -> Progress:
     """Follow the cluster's work, or without a cluster do the work on this machine."""
     if database.site.broker_url:
         return watch_cluster(database, grid_id, show)
+
+    def show_if_served(progress: Progress) -> None:
+        show(progress)
+        own = [worker for worker in progress.workers if worker.only_grid_id == grid_id]
+        if lacking := [lane for lane in progress.unserved if own and " " in lane]:
+            raise InputError(
+                f"The local worker lacks the plug-in {lacking[0].partition(' ')[2]}, or it has "
+                "changed. Install it as it was, or submit the grid again."
+            )
+
     with embedded_services(database, grid_id) as keep_up:
-        return _watch(database, grid_id, show, keep_up)
+        forget_dead_neighbours(database)  # or one that was killed earlier would count
+        return _watch(database, grid_id, show_if_served, keep_up)
 
 
 def watch_cluster(database: Database, grid_id: int, show: Show) -> Progress:

@@ -1,7 +1,10 @@
 """Errors that a user can act on. They are printed without a traceback; real bugs keep theirs."""
 
 import difflib
+import shlex
+import sys
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class RecliError(Exception):
@@ -18,6 +21,13 @@ class InputError(RecliError):
 
 class Unavailable(InputError):
     """A service is out of reach or out of space. That is no fault of the job that needed it."""
+
+
+def need_extra(extra: str, purpose: str, module: str) -> None:
+    """Call it before importing a module that only an extra installs."""
+    if find_spec(module) is None:
+        command = shlex.join([sys.executable, "-m", "pip", "install", module.replace("_", "-")])
+        raise InputError(f"{purpose} needs the extra recli[{extra}]. Install it with:\n  {command}")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -1,17 +1,27 @@
 """Precision, recall and F1, averaged in the ways that the field reports them."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
+
+from recli.shared.errors import RecliError
+from recli.shared.registry import METRICS
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A score that a grid can be judged by. Higher is better."""
+    """A score that a grid can be judged by. Higher is better.
+
+    `compute` is given the true labels, the predicted ones and the negative label, if there is one.
+    It must not depend on the order of the examples. `score` computes recli's own all at once.
+    """
 
     title: str  # as tables show it
+    compute: Callable[[Sequence[str], Sequence[Any], str | None], float] | None = None
 
 
 OFFICIAL_F1, ACCURACY = Metric("SemEval's official macro-F1"), Metric("accuracy")
@@ -36,8 +46,18 @@ def without_direction(label: str) -> str:
     return _DIRECTION.sub("", label)
 
 
-def score(gold: Sequence[str], predicted: Sequence[str | None], negative: str | None) -> Scores:
-    """Score predictions, where `None` is a missing answer.
+def title_of(metric: str) -> str:
+    """A grid's results can be read without its plug-in."""
+    return METRICS[metric].title if metric in METRICS else metric
+
+
+def score(
+    gold: Sequence[str],
+    predicted: Sequence[str | None],
+    negative: str | None,
+    metric: str = "accuracy",
+) -> Scores:
+    """Score predictions, where `None` is a missing answer. `metric` may add a plug-in's score.
 
     Macro and weighted scores average over the labels in `gold`, the negative class included.
     Micro scores leave the negative class out, as TACRED's scorer does.
@@ -59,6 +79,10 @@ def score(gold: Sequence[str], predicted: Sequence[str | None], negative: str | 
         overall[f"micro_{part}"] = micro[part]
     if is_semeval_scheme(actual):
         overall |= _official(correct, answered, actual)
+    if compute := METRICS[metric].compute:
+        overall[metric] = float(compute(gold, predicted, negative))
+        if not math.isfinite(overall[metric]):
+            raise RecliError(f"The metric {metric} gave {overall[metric]}. It must give a number.")
     return Scores(overall, per_label)
 
 

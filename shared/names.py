@@ -1,15 +1,13 @@
 """What graphs and cells are called."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from recli.shared.errors import InputError
-from recli.shared.registry import GRAPHS
+from recli.shared.registry import GRAPHS, NAME, SEMANTIC_GRAPHS
 
-# Their edges come from a parser or a file. Users can register more under names of their own.
-SEMANTIC_GRAPHS = ("sem", "dm", "pas", "psd")
 PAPER_GRAPHS = [
     *("chain", "fully", "syn", "sem", "highsyn"),
     *("chain+syn", "chain+sem", "fully+syn", "fully+sem", "syn+sem"),
@@ -18,6 +16,29 @@ PAPER_GRAPHS = [
 ]
 KNOWLEDGE_FEATURES = ("none", "wikidata-nodes", "wikidata-path", "wordnet-nodes")
 PRESETS = ("paper", "thesis")
+
+_GRAPH_TITLES = {
+    "none": "no graph",
+    "random": "random tree",
+    "chain": "word order",
+    "fully": "all word pairs",
+    "syn": "syntax",
+    "highsyn": "higher-order syntax",
+    "sem": "semantic roles",
+    "dm": "DM",
+    "pas": "PAS",
+    "psd": "PSD",
+}
+_TITLES = {
+    "gnn": "",
+    "pooled-gcn": "pooled GCN",
+    "words-mlp": "word baseline",
+    "kg-mlp": "entity baseline",
+    "none": "",
+    "wordnet-nodes": "WordNet entities",
+    "wikidata-nodes": "Wikidata entities",
+    "wikidata-path": "Wikidata paths",
+}
 
 
 def canonical_graph(name: str) -> str:
@@ -34,10 +55,10 @@ def semantic_parts(graph: str) -> list[str]:
 def own_name(name: str, taken: Collection[str] = ()) -> str:
     """A name for something that a user registers; by default, for a semantic graph."""
     name = name.strip().lower()
-    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+    if not NAME.fullmatch(name):
         raise InputError(f"The name {name!r} must be up to 40 letters, digits, - and _.")
-    if name in (taken or (*GRAPHS, "sem")):
-        raise InputError(f"The name {name!r} is built in. Choose another.")
+    if name in (taken or (*GRAPHS, "sem", "paper")):
+        raise InputError(f"The name {name!r} is built in, or a plug-in's. Choose another.")
     return name
 
 
@@ -53,7 +74,30 @@ class Axes:
 
     @property
     def name(self) -> str:
-        """Without the usual model and the usual knowledge graph."""
+        """The short one, in the words of the flags, without the usual model and `kg`."""
         usual = {"model": "gnn", "graph": "", "features": "", "kg": "none"}
         parts = [own for axis, value in usual.items() if (own := getattr(self, axis)) != value]
-        return " ".join(parts + [f"{k}={str(v).lower()}" for k, v in sorted(self.varied.items())])
+        return " ".join(parts + self._varied)
+
+    def title(self, among: Iterable["Axes"] = ()) -> str:
+        """As people read it.
+
+        >>> Axes("gnn", "none", "bert", "none", {}).title()
+        'BERT, no graph'
+        """
+        graph = " + ".join(_GRAPH_TITLES.get(part, part) for part in self.graph.split("+"))
+        model, kg = (_TITLES.get(name, name) for name in (self.model, self.kg))
+        return ", ".join(
+            filter(None, [self.features_title(among), model, graph, kg, *self._varied])
+        )
+
+    def features_title(self, among: Iterable["Axes"] = ()) -> str:
+        """A model's name without its owner or its path, unless another cell's is then the same."""
+        short = Path(self.features).name
+        if len({self.features, *(c.features for c in among if Path(c.features).name == short)}) > 1:
+            return self.features
+        return {"bert": "BERT", "glove": "GloVe"}.get(self.features, short)
+
+    @property
+    def _varied(self) -> list[str]:
+        return [f"{key}={str(value).lower()}" for key, value in sorted(self.varied.items())]

@@ -2,7 +2,7 @@
 
 from recli.shared.hashing import content_key
 
-VERSION = "0.1.0"
+__version__ = "0.1.0"
 
 # Raise a stage's number whenever its output changes. Its artifacts, and everything computed from
 # them, then get new keys.
@@ -21,4 +21,4 @@ STAGE_VERSIONS = {
 }
 
 # A worker takes only the jobs of grids that were submitted with the same code.
-CODE = f"{VERSION}+{content_key(STAGE_VERSIONS)[:6]}"
+CODE = f"{__version__}+{content_key(STAGE_VERSIONS)[:6]}"

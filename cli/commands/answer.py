@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import recli
 from recli.cli.commands.options import (
     FILE,
     complete_grid,
@@ -15,8 +16,12 @@ from recli.cli.views import output
 
 @click.command()
 @click.argument("names", metavar="[GRID]...", nargs=-1, shell_complete=complete_grid)
-@click.option("--against", metavar="CELL", help="A cell's name or id.  [default: the best on dev]")
-@format_option("table", "csv", "json", "markdown", "latex")
+@click.option(
+    "--against",
+    metavar="CELL",
+    help="A cell's id, or words of its name.  [default: the best on dev]",
+)
+@format_option("table", "csv", "json", "markdown", "latex", "tabular")
 def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
     """Say which cells really differ. Several grids must share their test set.
 
@@ -36,12 +41,7 @@ def compare(names: tuple[str, ...], against: str | None, form: str) -> None:
 @click.option("--out", type=FILE, default="report.html", show_default=True)
 def report(name: str | None, out: Path) -> None:
     """Write one HTML file with the conclusion, charts and the worst errors. It works offline."""
-    from recli.cli.report.page import write_report
-    from recli.orchestrator.queue.lookup import find_grid
-
-    database = output.database()
-    write_report(database, find_grid(database, name), out)
-    output.note(f"Wrote {out}.")
+    recli.Project().grid(name).report(out)
 
 
 @click.command()

@@ -9,8 +9,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from recli.shared.errors import RecliError
-from recli.shared.names import SEMANTIC_GRAPHS
-from recli.shared.registry import GRAPHS
+from recli.shared.registry import GRAPHS, SEMANTIC_GRAPHS
 from recli.shared.site import Site
 
 if TYPE_CHECKING:

@@ -54,8 +54,6 @@ def check(source: str, split_seed: int, form: str, **options: Any) -> None:
 @_split_seed
 def export(source: str, split_seed: int, **options: Any) -> None:
     """Print the examples as recli understands them, as JSON lines that it can read back."""
-    import numpy as np
-
     from recli.cli.views.data import language_notes
     from recli.shared.datasets.bad_rows import skipped_note
     from recli.shared.datasets.dataset import scan_dataset
@@ -64,8 +62,8 @@ def export(source: str, split_seed: int, **options: Any) -> None:
 
     site, reading = Site.from_environment(), reading_of(options)
     dataset = scan_dataset(source, split_seed, site, reading, options["sample"])
-    corpus = usable(dataset.corpus, reading)
-    for example in dataset.among(np.arange(len(corpus))):
+    usable(dataset.corpus, reading)
+    for example in dataset.in_given_order():
         sys.stdout.write(json_line(example) + "\n")
     notes = [*skipped_note(dataset.skipped), *dataset.split.notes, *dataset.problems]
     for line in (*notes, *language_notes(dataset)):

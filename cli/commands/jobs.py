@@ -4,10 +4,12 @@ import sys
 
 import click
 
+import recli
 from recli.cli.commands.options import (
     complete_grid,
     grid_argument,
 )
+from recli.cli.commands.running import run_or_queue
 from recli.cli.views import output
 from recli.shared.states import JobState
 
@@ -51,14 +53,7 @@ def logs(job_id: int) -> None:
 @click.argument("name", metavar="GRID", shell_complete=complete_grid)
 def cancel(name: str) -> None:
     """Stop a grid. Its results stay, and so do the jobs that another grid needs."""
-    from recli.orchestrator.queue.lifecycle import cancel_grid
-    from recli.orchestrator.queue.lookup import find_grid
-    from recli.orchestrator.queue.studies import update_studies
-
-    database = output.database()
-    cancelled = cancel_grid(database, find_grid(database, name))
-    update_studies(database)
-    output.note(f"Cancelled {output.count(cancelled, 'job')} of {name}.")
+    recli.Project().grid(name).cancel()
 
 
 @click.command()
@@ -66,14 +61,4 @@ def cancel(name: str) -> None:
 @click.option("--detach", is_flag=True, help="Queue the jobs on the cluster and return.")
 def retry(name: str | None, detach: bool) -> None:
     """Run a grid's failed, cancelled and unfinished jobs, then print its table."""
-    from recli.cli.commands.following import follow, require_cluster
-    from recli.orchestrator.queue.lifecycle import retry_grid
-    from recli.orchestrator.queue.lookup import find_grid
-
-    database = output.database()
-    if detach:
-        require_cluster(database.site)
-    grid = find_grid(database, name)
-    output.note(f"Retrying {output.count(retry_grid(database, grid), 'job')} of {grid.name}.")
-    if not detach:
-        follow(database, grid)
+    run_or_queue(lambda wait: recli.Project().grid(name).retry(wait), detach)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import recli
 from recli.cli.commands.options import (
     FILE,
     encoding_option,
@@ -11,7 +12,6 @@ from recli.cli.commands.options import (
     grid_argument,
 )
 from recli.cli.views import output
-from recli.shared.names import own_name
 
 
 @click.group()
@@ -29,13 +29,10 @@ def import_(file: Path, name: str, columns: str | None, encoding: str | None) ->
 
     FILE is TSV triples, N-Triples, Turtle or Wikidata's JSON dump, plain, gzip or bzip2.
     """
-    from recli.cli.views.progress import import_progress
-    from recli.orchestrator.sources.facts import import_knowledge
-    from recli.shared.knowledge.delimited import FactsReading, chosen_order
-
-    name = own_name(name, taken=("demo",))
-    reading = FactsReading(encoding, chosen_order(columns) if columns else None)
-    found = import_knowledge(output.database(), file, name, import_progress(), reading).details
+    found, name = (
+        recli.Project().import_kg(file, name, columns=columns, encoding=encoding),
+        name.lower(),
+    )
     output.note(
         f"{name}: {output.count(found['facts'], 'fact')} between {found['entities']:,} entities, "
         f"with {found['properties']:,} properties. Left out: "

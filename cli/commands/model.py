@@ -1,23 +1,20 @@
 """`export` and `predict`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import recli
 from recli.cli.commands.options import (
     FILE,
     complete_knowledge,
     grid_argument,
-    reading_of,
+    keys_of,
     reading_options,
 )
 from recli.cli.views import output
 from recli.shared.errors import InputError
-
-if TYPE_CHECKING:
-    from recli.shared.datasets.corpus import Corpus
 
 
 @click.command()
@@ -28,18 +25,7 @@ if TYPE_CHECKING:
 @click.option("--out", required=True, type=FILE, help="A new folder.")
 def export(name: str | None, run_id: int | None, out: Path) -> None:
     """Write a model as a folder that `recli predict` runs anywhere, with no database."""
-    from recli.orchestrator.analysis.lineage import lineage
-    from recli.orchestrator.queue.lookup import find_grid
-    from recli.shared.datasets.bad_rows import skipped_note
-    from recli.worker.inference.export import export_model
-
-    database = output.database()
-    grid = find_grid(database, name)
-    found = lineage(database, grid, run_id)
-    trained, cell = export_model(found, out), found.cell.name
-    output.note(f"Wrote run {found.run.id} ({cell}; {trained.test_score:.3f} on test) to {out}.")
-    for line in (*trained.notes(), *skipped_note(found.grid.skipped)):
-        output.note(line)
+    recli.Project().grid(name).export(out, run_id)
 
 
 @click.command()
@@ -71,65 +57,21 @@ def predict(
     given: str,
     form: str | None,
     explain: bool,
+    ids: str | None,
+    types: str | None,
     parses: tuple[Path, ...],
     **options: Any,
 ) -> None:
     """Label a file or folder in any layout, standard input as -, or one marked sentence."""
     from recli.cli.views.predictions import print_predictions
-    from recli.cli.views.progress import import_progress
-    from recli.orchestrator.sources.facts import open_knowledge
-    from recli.shared.site import Site
 
     form = form or ("text" if explain else "csv")
     if explain and form == "semeval":
         raise InputError("SemEval's format has no room for --explain. Use --format json or text.")
-    examples, source = _examples(given, options), options["kg_source"]
-    from recli.worker.inference.classifier import Classifier
-    from recli.worker.inference.predicting import Prediction
-    from recli.worker.pipeline.knowledge.new_pairs import Edits
-
-    encoding, site = options["encoding"], Site.from_environment()
-    more = source and open_knowledge(source, site, import_progress(), encoding)
-    edits = Edits.of(more, options["added"], options["removed"])
-    prediction = Prediction(Classifier(folder, site), examples, edits, options["any_language"])
-    if parses:
-        prediction.add_parses(parses, encoding)
+    facts = options.pop("kg_source"), options.pop("added"), options.pop("removed")
+    model = recli.Model(folder)
+    # What `Model.predict` gathers into a DataFrame is printed here as it comes.
+    prediction = model._prediction(given, ids or (), types or (), facts, parses, keys_of(options))
     print_predictions(prediction.rows(explain), form)
-    if options["sample"]:
-        output.note("--sample is of the examples to train on. All rows were predicted.")
     for line in prediction.notes():
         output.note(line)
-
-
-def _examples(given: str, options: dict[str, Any]) -> "Corpus":
-    import os
-
-    from recli.shared.datasets.corpus import Corpus
-    from recli.shared.datasets.example import Example, Sentence
-    from recli.shared.datasets.files import read_examples
-    from recli.shared.datasets.markers import markers_in, markers_of
-    from recli.shared.knowledge.names import canonical_name
-    from recli.shared.text import storable
-
-    reading = replace(reading_of(options), needs_labels=False)
-    if given == "-" or os.path.exists(os.path.expanduser(given)):
-        if options["ids"] or options["types"]:
-            raise InputError("--ids and --types are for one marked sentence. A file has columns.")
-        return read_examples(Path(given).expanduser(), reading)
-    if not markers_in(given, reading.markers):
-        raise InputError(
-            f"{given[:200]!r} is neither a file nor a marked sentence. Check the path, or mark the "
-            'entities, as in "<e1>Ada</e1> was born in <e2>London</e2>."'
-        )
-    (subject, object), types = (_two(flag, options[flag]) for flag in ("ids", "types"))
-    marked = Sentence.from_marked(storable(given), markers_of(given, reading.markers))
-    entities, corpus = (canonical_name(subject), canonical_name(object)), Corpus()
-    corpus.add(Example("1", replace(marked, types=types), "", "", entities))
-    return corpus
-
-
-def _two(flag: str, given: str | None) -> tuple[str, str]:
-    values = (given or ",").split(",")
-    if len(values) != 2:
-        raise InputError(f"--{flag} takes the subject's and the object's, with a comma between.")
-    return values[0].strip(), values[1].strip()

@@ -101,16 +101,28 @@ reading_options = _together(
 negative_label_option = click.option(
     "--negative-label", metavar="LABEL", help="The class that micro-F1 leaves out."
 )
-scoring_options = _together(
-    click.option(
+
+
+def metric_option(help: str) -> Callable[..., Any]:
+    return click.option(
         "--metric",
+        metavar="NAME",
         callback=lambda _, __, name: name and METRICS.checked(name),
         shell_complete=one_of(lambda: METRICS),
-        metavar="NAME",
-        help="The score to tune for and report, such as macro_f1.",
-    ),
-    negative_label_option,
+        help=help,
+    )
+
+
+scoring_options = _together(
+    metric_option("The score to tune for and report, such as macro_f1."), negative_label_option
 )
+
+
+def keys_of(options: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as the library takes them."""
+    given = {name: v for name, v in options.items() if v not in (None, ()) and v is not False}
+    columns = {"columns": pairs("--column", given["columns"])} if "columns" in given else {}
+    return {name: ",".join(v) if isinstance(v, tuple) else v for name, v in given.items()} | columns
 
 
 def reading_of(options: dict[str, Any]) -> "Reading":

@@ -6,17 +6,18 @@ from typing import Any
 
 import click
 
+import recli
 from recli.cli.commands.options import (
     FILE,
     dataset_of,
     dataset_option,
     encoding_option,
+    keys_of,
     parser_option,
     reading_options,
 )
+from recli.cli.commands.running import run_or_queue
 from recli.cli.views import output
-from recli.shared.errors import InputError
-from recli.shared.names import own_name
 from recli.shared.semantics.writers import WRITERS
 from recli.shared.site import Site
 
@@ -67,25 +68,8 @@ def import_(
     files: tuple[Path, ...], dataset: str, name: str, skip_unaligned: bool, **options: Any
 ) -> None:
     """Register a parser's output for a dataset: SDP, .amconll, MRP or CoNLL-U."""
-    from recli.orchestrator.sources.parses import import_parses
-
-    name, database = own_name(name), output.database()
-    loaded = dataset_of(dataset, options)
-    found = import_parses(database, files, loaded, name, skip_unaligned, options["encoding"])
-    parsed, edges = len(found.edges), sum(map(len, found.edges.values()))
-    output.note(
-        f"{name}: {parsed:,} of {output.count(parsed + len(found.unparsed), 'sentence')} of "
-        f"{loaded.name} have a parse, with {output.count(edges, 'edge')}. "
-        f"Use it as --graphs {name}."
-    )
-    if found.unparsed:
-        output.note(f"The others are kept without edges, such as: {found.unparsed[0]}", "yellow")
-    if found.unmatched:
-        output.note(
-            f"Not in the dataset: {output.count(len(found.unmatched), 'parse')}, such as "
-            f"{found.unmatched[0].where}.",
-            "yellow",
-        )
+    keys = keys_of(options | {"sample": None})  # every sentence needs its parse
+    recli.Project().import_parses(files, dataset, name, skip_unaligned=skip_unaligned, **keys)
 
 
 @parses.command("list")
@@ -119,38 +103,11 @@ def remove(name: str) -> None:
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
 @click.option("--out", type=FILE, help="Also copy the weights to this file.")
 @click.option("--detach", is_flag=True, help="Queue the jobs on the cluster and return.")
-def train_parser(
-    name: str,
-    features: str,
-    epochs: int,
-    seed: int,
-    out: Path | None,
-    detach: bool,
-    encoding: str | None,
-    **given: Path,
-) -> None:
+def train_parser(train: Path, name: str, detach: bool, **options: Any) -> None:
     """Train the built-in parser on a graph bank, for use as --graphs NAME on any dataset.
 
     BANK is SDP, .amconll, MRP, CoNLL-U or PropBank frames. The same command resumes the training.
     """
-    from recli.cli.commands.following import follow, leave_queued, require_cluster
-    from recli.orchestrator.planning.parser import copy_weights, plan_parser, submit_parser
-
-    name, database = own_name(name), output.database()
-    if detach and out:
-        raise InputError("--out needs the training to end. Leave out --detach.")
-    if detach:
-        require_cluster(database.site)
-    files = {split: path for split, path in given.items() if path}
-    plan = plan_parser(database, name, files, features, epochs, seed, encoding)
-    sizes = ", ".join(f"{size:,} {split}" for split, size in plan.sizes.items())
-    left_out = f"; {plan.unparsed:,} more have no graph to learn from" if plan.unparsed else ""
-    output.note(f"{sizes} sentences{left_out}")
-    grid = submit_parser(database, plan)
-    if detach:
-        leave_queued(grid)
-        return
-    follow(database, grid)
-    if out:
-        copy_weights(database, plan, out)
-    output.note(f"Use it as --graphs {name}.")
+    project = recli.Project()
+    run_or_queue(lambda wait: project.train_parser(train, name, wait=wait, **options), detach)
+    output.note(f"Use it as --graphs {name.lower()}.")

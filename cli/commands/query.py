@@ -9,6 +9,7 @@ import click
 from recli.cli.commands.options import (
     format_option,
     grid_argument,
+    metric_option,
     negative_label_option,
     reading_of,
     reading_options,
@@ -19,14 +20,16 @@ from recli.shared.site import Site
 
 @click.command()
 @grid_argument
-@format_option("table", "csv", "json", "markdown", "latex")
-def results(name: str | None, form: str) -> None:
+@metric_option("Score the stored predictions by another metric than the grid's own.")
+@click.option("--per-label", is_flag=True, help="Each label's test scores.")
+@format_option("table", "csv", "json", "markdown", "latex", "tabular")
+def results(name: str | None, metric: str | None, per_label: bool, form: str) -> None:
     """Print a grid's table. The default is the latest grid."""
     from recli.cli.views.results import print_results
     from recli.orchestrator.queue.lookup import find_grid
 
     database = output.database()
-    print_results(database, find_grid(database, name), form)
+    print_results(database, find_grid(database, name), form, metric, per_label)
 
 
 @click.command()
@@ -35,7 +38,7 @@ def results(name: str | None, form: str) -> None:
 def sql(statement: str, form: str) -> None:
     """Run one read-only query.
 
-    The views are results, runs, epochs, metrics, predictions, examples and jobs.
+    The views are grids, results, runs, epochs, metrics, predictions, examples and jobs.
     """
     from recli.cli.views.formats import print_rows
     from recli.shared.store.query import read_only_query

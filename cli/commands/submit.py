@@ -5,21 +5,22 @@ from typing import Any
 
 import click
 
+import recli
 from recli.cli.commands.completers import one_of
 from recli.cli.commands.options import (
     complete_dataset,
     complete_graphs,
     complete_knowledge,
+    keys_of,
     pairs,
     parser_option,
     reading_options,
     scoring_options,
     srl_options,
 )
-from recli.cli.views import output
+from recli.cli.commands.running import run_or_queue
 from recli.shared.names import KNOWLEDGE_FEATURES, PRESETS
 from recli.shared.registry import MODELS
-from recli.shared.site import Site
 
 
 @click.command()
@@ -37,7 +38,7 @@ from recli.shared.site import Site
     multiple=True,
     shell_complete=complete_graphs,
     help="chain, fully, syn, highsyn, sem, dm, pas, psd, unions such as syn+sem, and the controls "
-    "none and random.",
+    "none and random. paper is the paper's 17.",
 )
 @click.option(
     "--features",
@@ -89,7 +90,6 @@ from recli.shared.site import Site
 def submit_grid(
     fixed: tuple[str, ...],
     vary: tuple[str, ...],
-    columns: tuple[str, ...],
     config: Path | None,
     detach: bool,
     dry_run: bool,
@@ -99,37 +99,18 @@ def submit_grid(
 
     The same command resumes a grid that was stopped. Runs that an earlier grid has made are reused.
     """
-    from recli.cli.commands.following import follow, leave_queued, require_cluster
-    from recli.cli.views.plan import print_dry_run, print_summary
-    from recli.cli.views.progress import import_progress
-    from recli.orchestrator.planning.plan import plan_in
-    from recli.orchestrator.planning.readability import check_readability
-    from recli.orchestrator.planning.storing import pending_jobs
-    from recli.orchestrator.planning.submission import local_downloads, submit
-    from recli.shared.specs.grid import build_spec
-
-    flags = {
-        name: ",".join(value) if isinstance(value, tuple) else value
-        for name, value in options.items()
-        if value not in (None, ()) and value is not False
-    }
-    if columns:
-        flags["columns"] = pairs("--column", columns)
-    flags["set"] = pairs("--set", fixed)
-    flags["vary"] = {key: values.split(",") for key, values in pairs("--vary", vary).items()}
-    spec, site = build_spec(flags, config), Site.from_environment()
-    if detach:
-        require_cluster(site)
-    database = output.database()
-    plan = plan_in(database, spec, import_progress())
-    pending = pending_jobs(database, plan)
-    if pending or dry_run:
-        print_summary(plan, check_readability(plan, site) if pending else [])
+    project, keys = recli.Project(), keys_of(options) | {"set": pairs("--set", fixed)}
+    keys["vary"] = {key: values.split(",") for key, values in pairs("--vary", vary).items()}
     if dry_run:
-        print_dry_run(plan, pending, local_downloads(pending, site))
-        return
-    grid = submit(database, plan, pending)
-    if detach:
-        leave_queued(grid)
+        project.dry_run(config=config, **keys)
     else:
-        follow(database, grid)
+        run_or_queue(lambda wait: project.submit_grid(config=config, wait=wait, **keys), detach)
+
+
+@click.command()
+@click.argument("model", default="gnn", shell_complete=one_of(lambda: MODELS))
+def settings(model: str) -> None:
+    """List what --set and --vary take for a model, and what its search tries."""
+    from recli.cli.views.plan import print_settings
+
+    print_settings(MODELS[model])

@@ -23,13 +23,13 @@ _VERDICTS = {"worse": COLOURS[1], "better": COLOURS[2]}
 
 def heat_map(cells: Sequence[Result]) -> Figure:
     def row_of(cell: Result) -> str:
-        return replace(cell, features="").name
+        return replace(cell, features="").title()
 
     rows = list(dict.fromkeys(map(row_of, cells)))
-    columns = list(dict.fromkeys(cell.features for cell in cells))
+    columns = list(dict.fromkeys(cell.features_title(cells) for cell in cells))
     values, texts = np.full((len(rows), len(columns)), np.nan), {}
     for cell in cells:
-        place = rows.index(row_of(cell)), columns.index(cell.features)
+        place = rows.index(row_of(cell)), columns.index(cell.features_title(cells))
         values[place], texts[place] = cell.test_mean, f"{cell.test_mean:.3f}"
         texts[place] += "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
         if cell.published.f1:
@@ -47,7 +47,7 @@ def intervals(cells: Sequence[Compared]) -> Figure:
         spread = None if cell.high is None else cell.high - cell.difference
         colour = _VERDICTS.get(cell.verdict, COLOURS[0])
         axes.errorbar(cell.difference, place, xerr=spread, fmt="o", color=colour, capsize=3)
-    axes.set_yticks(range(len(cells)), [_short(cell.cell, 70) for cell in cells])
+    axes.set_yticks(range(len(cells)), [_short(cell.title, 70) for cell in cells])
     axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel="test score, less the winner's")
     return _figure(axes)
 

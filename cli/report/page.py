@@ -56,7 +56,7 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
     cells = [cell for cell in every if cell.seeds]
     compared, learning = compare(database, [grid], None), curves(database, grid)
     leaders = {
-        cell.cell: Predictions(database, grid, cell.cell_id)
+        cell.title: Predictions(database, grid, cell.cell_id)
         for cell in compared.cells[:_CELLS_BY_LENGTH]
     }
     winner = next(iter(leaders.values()))
@@ -69,7 +69,7 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
         note(f"The scores by length are left out. {error}", "yellow")
         measures = {}
     texts = [
-        *(cell.name for cell in cells),
+        *(cell.title(cells) for cell in cells),
         *{label for pair in winner.confusions() for label in pair},
     ]
     styled.enter_context(
@@ -78,12 +78,12 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
     return {
         "grid": grid,
         "metric": metric_title(grid),
-        "winner": compared.cells[0].cell,
+        "winner": compared.cells[0].title,
         "params": best.run.params,
         "conclusion": list(conclusion(compared)),
         "skipped": compared.notes,
         "heat_map": figures.heat_map(cells),
-        "cells": [(c.name, c) for c in cells],
+        "cells": [(c.title(cells), c) for c in cells],
         "citation": any(c.published.f1 for c in cells) and CITATIONS[grid.spec["benchmark"]],
         "notes": list(graph_notes(every)),
         "intervals": compared.cells[1:] and figures.intervals(compared.cells),

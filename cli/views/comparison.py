@@ -6,6 +6,7 @@ from dataclasses import asdict
 import click
 
 from recli.cli.views.formats import print_records, print_rows
+from recli.cli.views.latex import floats, tabular, with_needs
 from recli.cli.views.output import count, printable
 from recli.cli.views.results import metric_title, print_skipped
 from recli.orchestrator.analysis.comparison import Comparison
@@ -26,14 +27,25 @@ def print_comparison(found: Comparison, grid: GridRecord, form: str) -> None:
         click.echo()
     rows = [
         [
-            *(cell.cell, cell.seeds, f"{cell.dev_mean:.3f}", f"{cell.test_mean:.3f}"),
+            *(cell.title, str(cell.seeds), f"{cell.dev_mean:.3f}", f"{cell.test_mean:.3f}"),
             "" if cell.verdict == "reference" else f"{cell.difference:+.3f}",
             "" if cell.low is None else f"{cell.low:+.3f} to {cell.high:+.3f}",
             cell.verdict,
         ]
         for cell in found.cells
     ]
-    print_rows(["cell", "seeds", "dev", "test", "difference", "interval", "verdict"], rows, form)
+    columns = ["cell", "seeds", "dev", "test", "difference", "interval", "verdict"]
+    if form == "latex":
+        about = f"Each model's difference on the test set of {grid.dataset} from the reference's."
+        caption = " ".join([about, method(found, grid), *found.notes])
+        header = ["Model", *map(str.capitalize, columns[2:])]  # as narrow as it can be
+        body = [[title, *scores] for title, _, *scores in rows]
+        click.echo(with_needs(floats(header, body, caption, f"{grid.name}-compared")))
+        return
+    if form == "tabular":
+        click.echo(tabular(columns, rows))
+    else:
+        print_rows(columns, rows, form)
     print_skipped(found.notes, form)
     if form == "table":
         click.echo("\n" + click.wrap_text(printable(method(found, grid)), 96))
@@ -50,19 +62,19 @@ def method(found: Comparison, grid: GridRecord) -> str:
 def conclusion(found: Comparison) -> Iterator[str]:
     winner = found.cells[0]
     reference = next(cell for cell in found.cells if cell.verdict == "reference")
-    yield f"The winner on dev is {winner.cell}, with {winner.test_mean:.3f} on test."
+    yield f"The winner on dev is {winner.title}. It has {winner.test_mean:.3f} on test."
     if len(found.cells) == 1:
         yield "There is no other cell to compare it with."
     if not found.shares_dev:
         yield "The grids have different dev sets, so that choice is rough."
-    it = "it" if reference is winner else reference.cell
+    it = "it" if reference is winner else reference.title
     for verdict, words in (
         ("indistinguishable", f"On test, these cannot be told apart from {it}"),
         ("better", f"On test, these are really better than {it}"),
         ("worse", f"On test, these are really worse than {it}"),
         ("unknown", "With one seed, nothing can be said of these; use --seeds 3"),
     ):
-        if names := [cell.cell for cell in found.cells if cell.verdict == verdict]:
+        if names := [cell.title for cell in found.cells if cell.verdict == verdict]:
             more = f"; and {len(names) - _NAMED} more" if names[_NAMED:] else ""
             yield f"{words}: {'; '.join(names[:_NAMED])}{more}."
     if found.unfinished:

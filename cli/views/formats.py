@@ -1,4 +1,4 @@
-"""Rows as a terminal table, CSV, JSON, Markdown or LaTeX. In each, a user's text stays text."""
+"""Rows as a terminal table, CSV, JSON or Markdown. In each, a user's text stays text."""
 
 import csv
 import json
@@ -17,18 +17,6 @@ from recli.cli.views.output import for_stdout, printable
 from recli.shared.formulas import FORMULA
 
 Rows = Iterable[Sequence[Any]]  # CSV and JSON print each as it comes
-
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-}
 
 
 def print_rows(columns: Sequence[str], rows: Rows, form: str = "table") -> None:
@@ -103,14 +91,4 @@ def _markdown(columns: Sequence[str], rows: Rows) -> None:
     click.echo("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
-def _latex(columns: Sequence[str], rows: Rows) -> None:
-    header, *body = (
-        " & ".join(_one_line(value).translate(str.maketrans(_LATEX)) for value in row) + r" \\"
-        for row in (columns, *rows)
-    )
-    begin = rf"\begin{{tabular}}{{{'l' * len(columns)}}}"
-    lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-    click.echo("\n".join(lines))
-
-
-_PRINTERS = {"table": _table, "csv": _csv, "json": _json, "markdown": _markdown, "latex": _latex}
+_PRINTERS = {"table": _table, "csv": _csv, "json": _json, "markdown": _markdown}

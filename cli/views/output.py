@@ -25,8 +25,15 @@ def for_stdout(data: str) -> str:
     return printable(data) if sys.stdout.isatty() else data
 
 
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
+
+
 def note(text: str, colour: str | None = None) -> None:
-    click.secho(printable(text), fg=colour, file=sys.stderr)
+    """A notebook shows stderr as if it were an error."""
+    colour = "yellow" if text.startswith("Warning: ") else colour
+    click.secho(printable(text), fg=colour, file=sys.stdout if in_notebook() else sys.stderr)
 
 
 def count(number: int, noun: str) -> str:
@@ -39,12 +46,16 @@ def database() -> "Database":
     return open_database(Site.from_environment())
 
 
-class _Handler(logging.Handler):
+class NoteHandler(logging.Handler):
     """Looks up stderr for each record, because a live display replaces it."""
+
+    def __init__(self, site: Site | None = None) -> None:
+        super().__init__()
+        self._site = site
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            note(Site.from_environment().redact(self.format(record)))
+            note((self._site or Site.from_environment()).redact(self.format(record)))
         except OSError:  # a full disk or a closed pipe must not stop a worker
             self.handleError(record)
 
@@ -52,5 +63,5 @@ class _Handler(logging.Handler):
 def start_logging(timestamps: bool) -> None:
     form = "%(asctime)s %(message)s" if timestamps else "%(message)s"
     logging.raiseExceptions = False
-    logging.basicConfig(format=form, handlers=[_Handler()], force=True)
+    logging.basicConfig(format=form, handlers=[NoteHandler()], force=True)
     logging.getLogger("recli").setLevel(logging.INFO)

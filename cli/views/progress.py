@@ -10,7 +10,8 @@ from contextlib import contextmanager
 import click
 
 from recli.cli.views.formats import print_rows
-from recli.cli.views.output import count, note, printable
+from recli.cli.views.notebook import progress_display
+from recli.cli.views.output import count, in_notebook, note, printable
 from recli.orchestrator.queue.progress import Progress
 from recli.shared.states import JobState
 from recli.shared.store.records import JobRecord
@@ -68,7 +69,7 @@ def error_lines(jobs: Sequence[JobRecord]) -> list[str]:
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
-    """Redraws itself in a terminal. In a file or a pipe, it writes a line now and then."""
+    """Redraws itself in a terminal or a notebook. In a file or a pipe, it writes some lines."""
     told: set[str] = set()
 
     def tell_new_errors(progress: Progress) -> None:
@@ -78,6 +79,17 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
             ) not in told:  # without its file's name
                 told.add(cause)
                 note(error_lines([job])[0], "yellow")
+
+    if in_notebook():
+        display = progress_display()
+
+        def redraw(progress: Progress) -> None:
+            tell_new_errors(progress)
+            lines = [headline(progress), *running_lines(progress)]
+            display(progress.counts[JobState.DONE], progress.counts.total(), lines)
+
+        yield redraw
+        return
 
     if not sys.stderr.isatty():
         written_at = -float("inf")
@@ -114,7 +126,7 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
         yield draw
 
 
-def import_progress() -> Callable[[int, float | None], None]:
+def import_progress(say: Callable[[str], None]) -> Callable[[int, float | None], None]:
     """Writes a line now and then. A file that is read at once gets none."""
     started = written_at = time.monotonic()
 
@@ -122,10 +134,10 @@ def import_progress() -> Callable[[int, float | None], None]:
         nonlocal written_at
         now = time.monotonic()
         if share is None and now - started > 1:
-            note(f"Sorting the facts among {statements:,} statements")
+            say(f"Sorting the facts among {statements:,} statements")
         elif share and now - written_at >= _PLAIN_LINE_SECONDS:
             written_at, left = now, duration((now - started) * (1 - share) / share)
-            note(f"Read {share:.0%}: {statements:,} statements, about {left} left to read")
+            say(f"Read {share:.0%}: {statements:,} statements, about {left} left to read")
 
     return write
 
@@ -150,9 +162,11 @@ def print_status(progress: Progress, is_cluster: bool) -> None:
         ]
         print_rows(["worker", "queues", "slots", "version"], rows)
     if progress.unserved:
-        queues = ",".join(progress.unserved)
+        queues = ",".join(dict.fromkeys(lane.split()[0] for lane in progress.unserved))
+        plugins = sorted({name for lane in progress.unserved for name in lane.split()[1:]})
+        where = f", where {' and '.join(plugins)} is installed" * bool(plugins)
         remedy = (
-            f"Start one with `recli worker --queues {queues}`."
+            f"Start one with `recli worker --queues {queues}`{where}."
             if is_cluster
             else "Run the same submit-grid command, or `recli retry`, to resume."
         )

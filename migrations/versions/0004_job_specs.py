@@ -1,4 +1,4 @@
-"""Each job's payload as its kind's spec reads it."""
+"""Each job's payload as its kind's spec reads it, workers' plug-ins, and the view `grids`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,11 +13,32 @@ down_revision = "0003"
 JSON = sa.JSON().with_variant(JSONB(), "postgresql")
 JOB = sa.table("recli_job", sa.column("key"), sa.column("kind"), sa.column("payload", JSON))
 
+GRIDS = """
+    SELECT g.name AS grid, g.dataset, g.dataset_hash, g.metric, g.negative_label,
+           CASE WHEN t.done = t.jobs THEN 'done' WHEN g.cancelled THEN 'cancelled'
+                WHEN t.unfinished > 0 THEN 'running' ELSE 'failed' END AS state,
+           (SELECT count(*) FROM recli_cell c WHERE c.grid_id = g.id) AS cells,
+           t.jobs, t.done AS jobs_done, best.id AS best_cell_id, best.dev_mean, best.test_mean,
+           g.submitted_at, g.spec
+    FROM recli_grid g
+    LEFT JOIN (SELECT grid_id, sum(jobs) AS jobs,
+                      sum(CASE WHEN state = 'done' THEN jobs ELSE 0 END) AS done,
+                      sum(CASE WHEN state IN ('waiting', 'queued', 'running') THEN jobs ELSE 0 END)
+                        AS unfinished
+               FROM recli_tally GROUP BY grid_id) t ON t.grid_id = g.id
+    LEFT JOIN recli_cell best ON best.id = (
+        SELECT c.id FROM recli_cell c WHERE c.grid_id = g.id AND c.seeds > 0
+        ORDER BY c.dev_mean DESC, c.id LIMIT 1)
+"""
+
 Payload = dict[str, Any]
 
 
 def upgrade() -> None:
     op.execute("ALTER TABLE recli_job RENAME COLUMN pruned TO evicted")
+    op.execute("DELETE FROM recli_worker")  # those of the last version stop at this schema
+    op.add_column("recli_worker", sa.Column("plugins", JSON))
+    op.execute(f"CREATE VIEW grids AS {GRIDS}")
     _change("parse", lambda key, payload: payload | {"contents": key})
     _change("encode", _encode)
     _change("edges", _edges)

@@ -22,7 +22,7 @@ from recli.shared.store.tables import example, prediction
 @dataclass(frozen=True)
 class Compared:
     cell_id: int
-    cell: str
+    cell: str  # its short name
     seeds: int
     dev_mean: float
     test_mean: float
@@ -30,6 +30,7 @@ class Compared:
     low: float | None
     high: float | None
     verdict: str  # reference, better, worse, indistinguishable or unknown
+    title: str
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Comparison:
 class _Cell:
     id: int
     name: str
+    title: str
     dev: float
     scored: Scored
 
@@ -62,11 +64,12 @@ def compare(database: Database, grids: Sequence[GridRecord], against: str | None
         for grid, row in rows:
             finals = final_runs(connection, row.id)
             if finals and (key := tuple(final.id for final in finals)) not in by_runs:
-                name = row.name
                 resampled = [resampler.scores(_predicted(connection, n, test)) for n in key]
                 scored = Scored(np.array([f.test_score for f in finals]), np.mean(resampled, 0))
-                name = f"{grid.name}: {name}" if len(grids) > 1 else name
-                by_runs[key] = _Cell(row.id, name, row.dev_mean or 0, scored)
+                prefix, title = f"{grid.name}: " * (len(grids) > 1), row.title(c for _, c in rows)
+                by_runs[key] = _Cell(
+                    row.id, prefix + row.name, prefix + title, row.dev_mean or 0, scored
+                )
         dev_sets = {tuple(_examples(connection, grid, "dev")) for grid in grids}
     cells = sorted(by_runs.values(), key=lambda found: -found.dev)
     if not cells:
@@ -95,15 +98,21 @@ def _compared(found: _Cell, reference: _Cell, comparisons: int) -> Compared:
     else:
         low, high = difference - width, difference + width
         verdict = "better" if low > 0 else "worse" if high < 0 else "indistinguishable"
-    seeds = len(found.scored.seeds)
-    return Compared(found.id, found.name, seeds, found.dev, test, difference, low, high, verdict)
+    scores = len(found.scored.seeds), found.dev, test, difference, low, high
+    return Compared(found.id, found.name, *scores, verdict, found.title)
 
 
 def _named(cells: list[_Cell], against: str) -> _Cell:
-    """By its id, its name, or enough of its name's words."""
-    words = set(against.lower().split())
-    exact = [c for c in cells if against.lower() in (str(c.id), c.name.lower())]
-    matches = exact or [c for c in cells if words <= set(c.name.lower().split())]
+    """By its id, its name or its title, or enough of the words of either."""
+
+    def words(name: str) -> set[str]:
+        return {*name.lower().replace(",", " ").split()}
+
+    matches = (
+        [c for c in cells if against.lower() in (str(c.id), c.name.lower(), c.title.lower())]
+        or [c for c in cells if words(against) <= words(c.name)]
+        or [c for c in cells if words(against) <= words(c.title)]
+    )
     if len(matches) != 1:
         raise unknown("cell", against, [c.name for c in matches or cells])
     return matches[0]

@@ -86,7 +86,8 @@ class Predictions:
         places, scores = np.searchsorted(starts, values, side="right") - 1, {}
         for place, start in enumerate(starts):
             own = [self.rows[n] for n in np.flatnonzero(places == place).tolist()]
-            found = score([r.gold for r in own], [r.predicted for r in own], grid.negative_label)
+            labels = [row.gold for row in own], [row.predicted for row in own]
+            found = score(*labels, grid.negative_label, grid.metric)
             end = values[places == place].max()
             scores[f"{start}" if start == end else f"{start}-{end}"] = found.overall[grid.metric]
         return scores

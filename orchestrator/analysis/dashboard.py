@@ -5,9 +5,7 @@ from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
-import optuna_dashboard
-
-from recli.shared.errors import InputError
+from recli.shared.errors import InputError, need_extra
 from recli.shared.store.database import Database
 from recli.shared.store.schema import optuna_storage
 
@@ -24,6 +22,9 @@ class _Quiet(WSGIRequestHandler):
 
 
 def dashboard_server(database: Database, port: int) -> WSGIServer:
+    need_extra("dashboard", "The dashboard", "optuna_dashboard")
+    import optuna_dashboard
+
     dashboard = optuna_dashboard.wsgi(optuna_storage(database))
 
     def guarded(request: dict[str, Any], respond: Any) -> Iterable[bytes]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from recli.shared.metrics import without_direction
+from recli.shared.registry import METRICS
 
 RESAMPLES = 1000
 
@@ -24,7 +25,7 @@ class Resampler:
         for column in self._draws.T:
             column[:] = np.bincount(random.integers(size, size=size), minlength=size)
 
-        self._gold, self._metric = np.array(gold), metric
+        self._gold, self._metric, self._negative = np.array(gold), metric, negative
         self._merge = without_direction if metric == "official_f1" else str
         names = sorted({self._merge(label) for label in gold})
         # One more class takes the predictions that no example has.
@@ -36,6 +37,10 @@ class Resampler:
 
     def scores(self, predicted: Sequence[str]) -> np.ndarray:
         """The run's score on each resample, as `shared.metrics.score` would give it."""
+        if compute := METRICS[self._metric].compute:  # a plug-in's, of which nothing is known
+            pairs = np.array([self._gold, predicted], dtype=object)
+            drawn = (pairs.repeat(n[self._sentence].astype(int), axis=1) for n in self._draws.T)
+            return np.array([compute([*gold], [*said], self._negative) for gold, said in drawn])
         correct = self._counts(predicted, self._gold == np.array(predicted))
         answered = self._counts(predicted, np.array(predicted) != self._left_out)
         if self._metric in ("micro_f1", "accuracy"):

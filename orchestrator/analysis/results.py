@@ -1,6 +1,7 @@
 """A grid's table of results."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,16 @@ from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord
 from recli.shared.store.tables import cell, grid_job, job, metric, run
 
+_CELL = ("cell_id", "grid", "dataset", "dataset_hash", "model", "graph", "features", "kg", "varied")
+_SCORES = ("metric", "seeds", "dev_mean", "test_mean", "test_std")
+_REPORTS = ("graph_report", "kg_audit", "skipped")
+PARSER_COLUMNS = ("split", "sentences", "precision", "recall", "f1")
+VIEW_COLUMNS = (*_CELL, *_SCORES, "params", "best_run_id", *_REPORTS)
+PRINTED_COLUMNS = (
+    *(*_CELL, "state", *_SCORES, "test_weighted_f1", "test_unseen_mean", "test_unseen_examples"),
+    *("published_f1", "published_second_f1", "published_is_doubtful", "params", *_REPORTS),
+)
+
 
 @dataclass(frozen=True)
 class Result(CellRecord):
@@ -26,16 +37,10 @@ class Result(CellRecord):
     graph_report: dict[str, Any] | None
     kg_audit: dict[str, Any] | None
 
-    def row(self, grid: GridRecord) -> dict[str, Any]:
-        """As CSV and JSON have it."""
+    def row(self, grid: GridRecord, columns: Sequence[str] = PRINTED_COLUMNS) -> dict[str, Any]:
         own = {"cell_id": self.id, "grid": grid.name, **vars(grid), **vars(self)}
         own |= {f"published_{name}": value for name, value in self.published._asdict().items()}
-        return {name: own[name] for name in _COLUMNS.split()}
-
-
-_COLUMNS = """cell_id grid dataset dataset_hash model graph features kg varied state metric seeds
-    dev_mean test_mean test_std test_weighted_f1 test_unseen_mean test_unseen_examples published_f1
-    published_second_f1 published_is_doubtful params graph_report kg_audit skipped"""
+        return {name: own[name] for name in columns}
 
 
 def read_results(database: Database, grid: GridRecord) -> list[Result]:
@@ -82,13 +87,15 @@ def read_results(database: Database, grid: GridRecord) -> list[Result]:
     ]
 
 
-def read_parser_scores(database: Database, grid: GridRecord) -> dict[str, dict[str, float]]:
+def read_parser_scores(database: Database, grid: GridRecord) -> list[dict[str, Any]]:
     """For a grid that trains a parser, its scores on each split. Empty until it is done."""
     reports = sa.select(job.c.report).join(grid_job).where(grid_job.c.grid_id == grid.id)
     with database.read() as connection:
-        return (connection.scalar(reports.where(job.c.kind == ParserJob.kind)) or {}).get(
-            "scores", {}
-        )
+        report = connection.scalar(reports.where(job.c.kind == ParserJob.kind)) or {}
+    return [
+        {"split": split} | {name: round(own[name], 4) for name in PARSER_COLUMNS[1:]}
+        for split, own in report.get("scores", {}).items()
+    ]
 
 
 def _published(grid: GridRecord, row: sa.Row[Any]) -> Published:

@@ -16,6 +16,7 @@ from recli.shared.downloads.encoders import (
 from recli.shared.downloads.files import GLOVE, RemoteFile
 from recli.shared.downloads.parsers import ENGLISH, Parser, fetch_parser, has_parser
 from recli.shared.downloads.wordnet import WORDNET, installed_wordnet
+from recli.shared.errors import need_extra
 from recli.shared.site import Site
 from recli.shared.specs.jobs import (
     EdgesJob,
@@ -109,6 +110,7 @@ def downloads_for(jobs: Sequence[JobSpec], site: Site) -> list[Download]:
             case AllenNLP():
                 needed += allennlp_downloads(model.archive, site)
     if any(isinstance(job, WordnetJob | LinkJob) and not job.upload for job in jobs):
+        need_extra("wordnet", "WordNet", "nltk")
         needed.append(wordnet_download(site))
     return needed
 

@@ -12,6 +12,7 @@ from recli.shared.downloads.parsers import Parser
 from recli.shared.errors import InputError
 from recli.shared.hashing import content_key
 from recli.shared.names import semantic_parts
+from recli.shared.registry import GRAPHS
 from recli.shared.site import Site
 from recli.shared.specs.jobs import (
     AuditJob,
@@ -62,9 +63,11 @@ class InputJobs:
         self._width = cache(partial(feature_width, site=site))
 
     def graph(self, name: str, prune: int | None, nodes: EntityNodes | None) -> str:
+        self._sources.check_distinct(name)
         semantic = {part: self._edges(part) for part in semantic_parts(name)}
         built = GraphJob(
             graph=name,
+            plugins=tuple(sorted(GRAPHS.owners(*name.split("+")))),
             prune=prune,
             entities="distinct",
             parses=self._parses,
@@ -86,7 +89,7 @@ class InputJobs:
             link = LinkJob(**own, hops=config.kg_hops, dataset_hash=self._dataset.hash, pairs=pairs)
         links, width = self._add(link), self._width(features)
         walks: dict[str, Any] = {"width": width, "walks": config.kg_walks, "depth": config.kg_depth}
-        audited = {"source": link.source, "dataset_hash": self._dataset.hash}
+        audited: dict[str, Any] = {"source": link.source, "dataset_hash": self._dataset.hash}
         return EntityJobs(
             EntityNodes(links=links, paths=kg == "wikidata-path"),
             self._add(EmbedJob(**own, **walks, links=links)),

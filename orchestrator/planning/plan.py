@@ -18,7 +18,7 @@ from recli.shared.datasets.labels import Scoring
 from recli.shared.downloads.parsers import resolve_parser
 from recli.shared.errors import InputError
 from recli.shared.names import Axes
-from recli.shared.registry import MODELS
+from recli.shared.registry import LAYERS, METRICS, MODELS
 from recli.shared.site import Site
 from recli.shared.specs.grid import GridSpec
 from recli.shared.specs.jobs import FinalJob, Outline, TrialJob
@@ -43,11 +43,11 @@ class Plan(Work):
     scoring: Scoring
 
 
-def plan_in(database: Database, spec: GridSpec, show: ShowImport) -> Plan:
+def plan_in(database: Database, spec: GridSpec, show: ShowImport, rows: object = None) -> Plan:
     """With what is registered in the database. A knowledge graph's file is imported first."""
     source = with_knowledge_defaults(spec).kg_source
     knowledge = partial(find_knowledge, database, source, show, spec.encoding) if source else None
-    return plan_grid(spec, database.site, read_sources(database), knowledge)
+    return plan_grid(spec, database.site, read_sources(database), knowledge, rows)
 
 
 def plan_grid(
@@ -55,8 +55,11 @@ def plan_grid(
     site: Site,
     registered: Sequence[Source] = (),
     knowledge: Callable[[], KnowledgeSource] | None = None,
+    rows: object = None,
 ) -> Plan:
-    dataset = load_dataset(spec.dataset, spec.split_seed, site, spec.reading, spec.sample)
+    """`rows` are a dataset in memory, which stands in for the spec's."""
+    source = spec.dataset if rows is None else rows
+    dataset = load_dataset(source, spec.split_seed, site, spec.reading, spec.sample)
     scoring = Scoring.of(dataset.labels(), spec.metric, spec.negative_label)
     sources = SemanticSources(registered, dataset.sentences_hash, site, spec.srl, spec.srl_archive)
     spec = with_defaults(with_knowledge_defaults(spec), sources, scoring)
@@ -116,7 +119,10 @@ def _cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -> Pl
         start = {key: nearest_in(values, (params | changed)[key]) for key, values in space.items()}
         if start not in starts:
             starts.append(start)
+    choices = space.get("layer", [params.get("layer", "gcn")])
+    plugins = LAYERS.owners(*choices if isinstance(choices, list) else ())
     recipe = Recipe(
+        plugins=tuple(sorted(plugins | MODELS.owners(axes.model) | METRICS.owners(spec.metric))),
         version=STAGE_VERSIONS["train"],
         model=axes.model,
         dataset_hash=dataset.hash,
@@ -131,8 +137,8 @@ def _cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -> Pl
     # No run is trained, and so no result is shown, without its audit.
     needs = [built, ready] + ([entities.vectors, entities.audit] if entities else [])
     seconds = 1 + _seconds_per_example(axes) * size * config.epochs
-    outline = Outline(axes.name, needs, seconds, f"train {axes.model} {axes.features}")
-    each: dict[str, Any] = {"recipe": recipe.key, "cell": outline}
+    outline = Outline(axes.title(), needs, seconds, f"train {axes.model} {axes.features}")
+    each: dict[str, Any] = {"recipe": recipe.key, "cell": outline, "plugins": recipe.plugins}
     trials = int(min(spec.trials or 0, recipe.space_size)) if space else 0
     return PlannedCell(
         **vars(axes),

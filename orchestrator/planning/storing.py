@@ -94,7 +94,7 @@ def _insert(connection: sa.Connection, plan: Work, key: str) -> int:
             "cell_id": None if number is None else cell_ids[number],
             "rank": position,
             "state": stored[planned.key].state,
-            "queue": planned.queue,
+            "queue": planned.lane,
         }
         for position, (planned, number) in enumerate(plan.in_turn())
     ]
@@ -118,7 +118,7 @@ def _insert_jobs(connection: sa.Connection, plan: Work) -> dict[str, sa.Row[Any]
     stored = _stored_jobs(connection, [planned.key for planned in plan.jobs])
     new = [(planned, planned.outline()) for planned in plan.jobs if planned.key not in stored]
     rows = [
-        {"key": planned.key, "kind": planned.kind, "queue": planned.queue, "title": outline.title}
+        {"key": planned.key, "kind": planned.kind, "queue": planned.lane, "title": outline.title}
         | {"payload": planned.model_dump(), "state": JobState.WAITING, "cost": outline.seconds}
         | {"cost_class": outline.cost_class or planned.kind}
         for planned, outline in new

@@ -44,6 +44,7 @@ class Lease:
     title: str
     spec: JobSpec
     is_last_try: bool  # one more failure would fail the job
+    key: str = ""  # SQLite gives a deleted job's id to another
 
 
 def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease | None:
@@ -67,13 +68,13 @@ def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease
             finished_at=None,
         )
     is_last_try = row.failures + 1 >= MAX_FAILURES
-    return Lease(job_id, row.token + 1, row.title, JobRecord.of(row).spec, is_last_try)
+    return Lease(job_id, row.token + 1, row.title, JobRecord.of(row).spec, is_last_try, row.key)
 
 
 def renew(database: Database, lease: Lease, seconds: float) -> bool:
     """False once the job has been taken away. Finishing it does not take it away."""
     with database.write() as connection:
-        renewed = sa.update(job).where(job.c.id == lease.job_id, job.c.token == lease.token)
+        renewed = sa.update(job).filter_by(id=lease.job_id, key=lease.key, token=lease.token)
         return connection.execute(renewed.values(lease_until=clock() + seconds)).rowcount == 1
 
 
@@ -84,9 +85,9 @@ def holding(
     """A transaction and the job's row, which no one can take away before the commit."""
     with database.exclusive() if exclusive else database.write() as connection:
         row = connection.execute(
-            sa.select(job).where(job.c.id == lease.job_id).with_for_update(key_share=True)
-        ).one()
-        if row.token != lease.token or row.state != JobState.RUNNING:
+            sa.select(job).filter_by(id=lease.job_id, key=lease.key).with_for_update(key_share=True)
+        ).first()
+        if row is None or row.token != lease.token or row.state != JobState.RUNNING:
             raise LeaseLost
         yield connection, JobRecord.of(row)
 

@@ -63,3 +63,10 @@ def revive(connection: sa.Connection, grid_id: int) -> int:
         )
     transitions.queue_ready(connection, waiting)
     return len(ids)
+
+
+def rename_grid(database: Database, target: GridRecord, name: str) -> None:
+    with database.exclusive() as connection:
+        if connection.scalar(sa.select(grid.c.id).filter_by(name=name)) not in (None, target.id):
+            raise InputError(f"There is a grid called {name!r} already. Choose another name.")
+        connection.execute(sa.update(grid).filter_by(id=target.id).values(name=name))

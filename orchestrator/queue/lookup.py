@@ -1,16 +1,21 @@
 """Finding a grid by its name."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from recli.shared.errors import InputError, unknown
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord, JobRecord
-from recli.shared.store.tables import cell, grid, recipe
+from recli.shared.store.tables import Json, cell, grid, recipe
 
 if TYPE_CHECKING:
     from recli.shared.specs.recipe import Recipe
+
+GRID_COLUMNS = (
+    *("grid", "dataset", "dataset_hash", "metric", "negative_label", "state", "cells", "jobs"),
+    *("jobs_done", "best_cell_id", "dev_mean", "test_mean", "submitted_at", "spec"),
+)
 
 _LATEST_FIRST = sa.select(grid).order_by(grid.c.submitted_at.desc())
 
@@ -46,3 +51,20 @@ def find_recipe(database: Database, key: str) -> "Recipe":
 def cells_of(connection: sa.Connection, grid_id: int) -> list[CellRecord]:
     rows = connection.execute(sa.select(cell).filter_by(grid_id=grid_id).order_by(cell.c.id))
     return list(map(CellRecord.of, rows))
+
+
+def read_grids(database: Database) -> list[dict[str, Any]]:
+    """The view `grids`, latest first."""
+    types: dict[str, Any] = {"submitted_at": sa.DateTime, "spec": Json}
+    view = sa.table("grids", *(sa.column(name, types.get(name)) for name in GRID_COLUMNS))
+    with database.read() as connection:
+        rows = connection.execute(sa.select(view).order_by(view.c.submitted_at.desc()))
+        return [dict(row) for row in rows.mappings()]
+
+
+def as_stored_now(database: Database, known: GridRecord) -> GridRecord:
+    with database.read() as connection:
+        found = connection.execute(sa.select(grid).filter_by(id=known.id, key=known.key)).first()
+    if found is None:
+        raise InputError(f"The grid {known.name} has been deleted. Submit it again.")
+    return GridRecord.of(found)

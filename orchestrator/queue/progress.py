@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from recli.orchestrator.queue.transitions import BLOCKED
 from recli.orchestrator.queue.workers import live_workers
+from recli.shared.errors import RecliError
 from recli.shared.states import UNFINISHED, JobState
 from recli.shared.store.database import Database, utc_now
 from recli.shared.store.records import JobRecord, WorkerRecord
@@ -37,7 +38,8 @@ class Progress:
 def read_progress(database: Database, grid_id: int) -> Progress:
     """Reads only the tallies and the running jobs, so a large grid costs no more than a small."""
     with database.read() as connection:
-        row = connection.execute(sa.select(grid).where(grid.c.id == grid_id)).one()
+        if (row := connection.execute(sa.select(grid).filter_by(id=grid_id)).first()) is None:
+            raise RecliError("The grid has been deleted.")
         totals = connection.execute(
             sa.select(tally).where(tally.c.grid_id == grid_id, tally.c.jobs > 0)
         ).all()
@@ -54,12 +56,8 @@ def read_progress(database: Database, grid_id: int) -> Progress:
         by_queue.setdefault(total.queue, Counter())[total.state] += total.jobs
     state = state_of({total.state for total in totals}, row.cancelled)
     able = [w for w in workers if w.code == row.code]
-    served = {queue for w in able for queue in w.queues}
-    stuck = [
-        queue
-        for queue, counts in by_queue.items()
-        if counts[JobState.QUEUED] and queue not in served
-    ]
+    queued = [lane for lane, counts in by_queue.items() if counts[JobState.QUEUED]]
+    stuck = [lane for lane in queued if not any(own.serves(lane) for own in able)]
     unserved = stuck if state == JobState.RUNNING else []
     slots = sum(len(w.devices) for w in able)
     errors = read_errors(database, grid_id)

@@ -41,7 +41,7 @@ def dispatch(database: Database, broker: Broker, only_grid_id: int | None = None
         rows = connection.execute(backlog).all()
         workers = [row for row in live_workers(connection) if row.code == CODE]
     for queue in sorted({row.queue for row in rows if row.state == JobState.QUEUED}):
-        slots = sum(len(row.devices) for row in workers if queue in row.queues)
+        slots = sum(len(row.devices) for row in workers if row.serves(queue))
         window = max(slots, _SMALLEST_WINDOW)
         sent = broker.waiting(queue)
         if len(sent) >= window:

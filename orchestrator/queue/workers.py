@@ -1,6 +1,7 @@
 """The list of live workers, and the logs that they keep of their jobs."""
 
 import socket
+from contextlib import suppress
 from dataclasses import asdict
 
 import sqlalchemy as sa
@@ -53,7 +54,7 @@ def _is_dead(pid: int) -> bool:
 
 def save_log(database: Database, job_id: int, token: int, worker_name: str, text: str) -> None:
     attempt = {"job_id": job_id, "token": token}
-    with database.write() as connection:
+    with suppress(sa.exc.IntegrityError), database.write() as connection:  # its job may be deleted
         connection.execute(sa.delete(job_log).filter_by(**attempt))
         connection.execute(sa.insert(job_log), {**attempt, "worker": worker_name, "text": text})
 

@@ -14,8 +14,8 @@ from recli.shared.downloads.allennlp import encoder_of
 from recli.shared.downloads.parsers import resolve_parser
 from recli.shared.errors import InputError, unknown
 from recli.shared.hashing import file_digest
-from recli.shared.names import SEMANTIC_GRAPHS, canonical_graph, own_name, semantic_parts
-from recli.shared.registry import GRAPHS
+from recli.shared.names import canonical_graph, own_name, semantic_parts
+from recli.shared.registry import GRAPHS, SEMANTIC_GRAPHS
 from recli.shared.semantics.alignment import Alignment, align
 from recli.shared.semantics.banks import read_bank
 from recli.shared.site import Site
@@ -41,6 +41,14 @@ class SemanticSources:
 
     def available(self) -> list[str]:
         return [name for name in SEMANTIC_GRAPHS if name == "sem" or self._registered(name)]
+
+    def check_distinct(self, graph: str) -> None:
+        for part in graph.split("+"):
+            if self._registered(part) and (owners := GRAPHS.owners(part)):
+                raise InputError(
+                    f"{part} is both a graph of the plug-in {min(owners)} and a name of your own. "
+                    f"Uninstall the plug-in, or run `recli parses remove {part}`."
+                )
 
     def of(self, name: str) -> SemanticSource:
         if name == "sem":

@@ -12,6 +12,7 @@ import numpy as np
 from recli.shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
 from recli.shared.datasets.example import SPLITS, Example
 from recli.shared.datasets.files import problems_of, read_examples, scan_examples
+from recli.shared.datasets.memory import IN_MEMORY, scan_rows
 from recli.shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
 from recli.shared.datasets.records import USUAL_READING, Reading
 from recli.shared.datasets.splitting import complete_split, sampled
@@ -44,6 +45,9 @@ class Dataset:
     def examples(self) -> Sequence[Example]:
         """In the order of training's inputs, which is the same for every split of the corpus."""
         return self.among(self.corpus.by_text())
+
+    def in_given_order(self) -> Sequence[Example]:
+        return self.among(np.arange(len(self.corpus)))
 
     def among(self, numbers: np.ndarray) -> Sequence[Example]:
         """The corpus's examples of these numbers, without any that a sample leaves out."""
@@ -92,13 +96,13 @@ class Dataset:
 
 
 def load_dataset(
-    source: str,
+    source: object,
     split_seed: int,
     site: Site,
     reading: Reading = USUAL_READING,
     sample: int | None = None,
 ) -> Dataset:
-    """`source` is a built-in name or a path. Write `./demo` for a file or folder of that name."""
+    """`source` is a built-in name, a path or rows. Write `./demo` for a file of that name."""
     dataset = scan_dataset(source, split_seed, site, reading, sample)
     if refusal := dataset.refusal(reading):
         raise InputError("\n".join(refusal))
@@ -106,11 +110,13 @@ def load_dataset(
 
 
 def scan_dataset(
-    source: str, split_seed: int, site: Site, reading: Reading, sample: int | None = None
+    source: object, split_seed: int, site: Site, reading: Reading, sample: int | None = None
 ) -> Dataset:
     """As far as it can be read."""
-    path, benchmark = Path(source).expanduser(), ""
-    if (name := source.lower()) in BUILT_IN:
+    path, benchmark = Path(source if isinstance(source, str) else "").expanduser(), ""
+    if not isinstance(source, str):
+        name, corpus, source = IN_MEMORY, scan_rows(source, reading), "The data"
+    elif (name := source.lower()) in BUILT_IN:
         corpus = BUILT_IN[name](site)
         # Checksums or sizes vouch for the others.
         if name != "trex" or len(corpus.label_numbers) == _TREX_RELATIONS:

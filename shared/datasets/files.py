@@ -66,7 +66,7 @@ def scan_examples(path: Path, reading: Reading) -> Corpus:
 
 
 def _scan(files: Sequence[tuple[str, Path]], reading: Reading) -> Corpus:
-    scan = _Scan(reading)
+    scan = Scan(reading)
     for split, given in files:
         with rereadable(given) as (path, name):
             scan.add_file(name, split, entries_of(path, name, reading))
@@ -113,7 +113,7 @@ def _holds_examples(path: Path, reading: Reading) -> bool:
     )
 
 
-class _Scan:
+class Scan:
     """The checks that the records of every layout pass through."""
 
     def __init__(self, reading: Reading) -> None:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from recli.shared.errors import InputError, unknown
-from recli.shared.metrics import is_semeval_scheme
-from recli.shared.registry import METRICS
+from recli.shared.metrics import is_semeval_scheme, title_of
 
 # As `spelling_of` gives them, without slashes. Of several, the first is the negative class.
 _NEGATIVE = (
@@ -59,9 +58,7 @@ class Scoring:
     @property
     def title(self) -> str:
         leaves_out = self.metric == "micro_f1" and self.negative_label
-        return METRICS[self.metric].title + (
-            f" without {self.negative_label}" if leaves_out else ""
-        )
+        return title_of(self.metric) + (f" without {self.negative_label}" if leaves_out else "")
 
     def notes(self) -> Iterator[str]:
         negative = self.negative_label

@@ -10,7 +10,7 @@ from recli.shared.datasets.markers import markers_in
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
-def json_line(example: Example) -> str:
+def row_of(example: Example) -> dict[str, object]:
     sentence = example.sentence
     row: dict[str, object] = {"id": example.id, "split": example.split, "text": sentence.text}
     row["subject"], row["object"] = sentence.mentions
@@ -22,5 +22,9 @@ def json_line(example: Example) -> str:
         row["tokenised"] = {k: v for k, v in sentence.tokens._asdict().items() if v is not None}
     if markers_in(sentence.text):
         row["text_is_unmarked"] = True
-    line = json.dumps({key: value for key, value in row.items() if value != ""}, ensure_ascii=False)
+    return {key: value for key, value in row.items() if value != ""}
+
+
+def json_line(example: Example) -> str:
+    line = json.dumps(row_of(example), ensure_ascii=False)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

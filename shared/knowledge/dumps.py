@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import pyoxigraph
 from pydantic_core import from_json
 from xopen import xopen
 
-from recli.shared.errors import InputError
+from recli.shared.errors import InputError, need_extra
 from recli.shared.knowledge.delimited import (
     LONGEST_LINE,
     USUAL_FACTS,
@@ -74,6 +73,9 @@ class _Utf8(io.RawIOBase):
 
 def _rdf(path: str, stream: io.BufferedReader, is_wikibase: bool) -> Iterator[Triple | None]:
     """Of Wikidata's RDF, only the truthy statements are facts. Turtle includes N-Triples."""
+    need_extra("rdf", f"{path} is RDF, which", "pyoxigraph")
+    import pyoxigraph
+
     node = pyoxigraph.NamedNode
     try:
         # Lenient only about the spelling of IRIs, which real dumps get wrong.

@@ -1,7 +1,8 @@
 """The one description of a grid, whether it comes from flags or from a TOML file."""
 
+import os
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -22,7 +23,7 @@ from recli.shared.datasets.formats.columns import chosen_columns
 from recli.shared.datasets.markers import chosen_markers
 from recli.shared.datasets.records import Reading
 from recli.shared.errors import InputError, unknown
-from recli.shared.names import KNOWLEDGE_FEATURES, PRESETS, canonical_graph
+from recli.shared.names import KNOWLEDGE_FEATURES, PAPER_GRAPHS, PRESETS, canonical_graph
 from recli.shared.registry import METRICS, MODELS
 from recli.shared.specs.settings import Dimension, Setting, Value, settings_of
 from recli.shared.text import chosen_encoding, read_text
@@ -30,6 +31,7 @@ from recli.shared.text import chosen_encoding, read_text
 T = TypeVar("T")
 
 _SECTIONS = ("set", "vary", "search")
+_READING = ("columns", "markers", "encoding", "mentions", "skip_bad_rows", "sample", "any_language")
 
 
 def _names(canonical: Callable[[str], str]) -> BeforeValidator:
@@ -51,6 +53,12 @@ def _one_of(kind: str, *known: str) -> Callable[[str], str]:
         return name.lower()
 
     return check
+
+
+def _with_the_papers(graphs: list[str]) -> list[str]:
+    return list(
+        dict.fromkeys(g for own in graphs for g in (PAPER_GRAPHS if own == "paper" else [own]))
+    )
 
 
 def _feature(name: str) -> str:
@@ -93,7 +101,9 @@ class GridSpec(BaseModel):
     sample: Annotated[int, Field(ge=1)] | None = None
     any_language: bool = False
     parser: str | None = None
-    graphs: Annotated[list[str] | None, _names(canonical_graph)] = None
+    graphs: Annotated[
+        list[str] | None, _names(canonical_graph), AfterValidator(_with_the_papers)
+    ] = None
     features: Annotated[list[str] | None, _names(_feature)] = None
     models: Annotated[list[str] | None, _names(MODELS.checked)] = None
     kg: Annotated[list[str] | None, _names(_one_of("knowledge graph", *KNOWLEDGE_FEATURES))] = None
@@ -125,9 +135,20 @@ class GridSpec(BaseModel):
         return self
 
 
+def reading_spec(keys: dict[str, Any]) -> GridSpec:
+    """For a call that reads examples and trains nothing."""
+    if strange := keys.keys() - {*_READING}:
+        raise unknown("key", min(strange), _READING)
+    return build_spec(keys | {"dataset": "unnamed"})
+
+
+def grid_name(name: str) -> str:
+    return str(_validate({"name": name}).name)
+
+
 def build_spec(flags: dict[str, Any], config: Path | None = None) -> GridSpec:
     """Flags override the file. A setting that a flag names leaves all of the file's sections."""
-    spec = _validate(flags)
+    spec = _validate(_plain({key: value for key, value in flags.items() if value is not None}))
     if config is not None:
         merged = _read_config(config).model_dump(exclude_unset=True)
         merged |= spec.model_dump(exclude_unset=True, exclude=set(_SECTIONS))
@@ -139,6 +160,17 @@ def build_spec(flags: dict[str, Any], config: Path | None = None) -> GridSpec:
     if not spec.dataset:
         raise InputError(f"Give --dataset: {', '.join(BUILT_IN)}, or the path of your own table.")
     return spec
+
+
+def _plain(value: Any) -> Any:
+    """A caller's value, as a config file would have it."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return str(Path(value).expanduser().absolute())
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _read_config(path: Path) -> GridSpec:

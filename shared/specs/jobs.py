@@ -36,6 +36,12 @@ class JobSpec(Spec):
     kind: ClassVar[str]
     queue: ClassVar[Queue] = Queue.PARSE
     uses_gpu: ClassVar[bool] = False
+    plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
+
+    @property
+    def lane(self) -> str:
+        """Its queue in Redis. Only a worker with the same plug-ins listens there."""
+        return " ".join([self.queue, *self.plugins])
 
     def outline(self) -> Outline:
         raise NotImplementedError
@@ -72,7 +78,7 @@ class ParseJob(ShardJob):
     @classmethod
     def of(cls, dataset_hash: str, parser: Parser, start: int, sentences: list[Any]) -> Self:
         contents = content_key(cls.kind, STAGE_VERSIONS[cls.kind], [sentences, *parser.identity])
-        shard = {"start": start, "stop": start + len(sentences)}
+        shard: dict[str, Any] = {"start": start, "stop": start + len(sentences)}
         return cls(dataset_hash=dataset_hash, parser=parser, contents=contents, **shard)
 
     @cached_property

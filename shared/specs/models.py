@@ -15,7 +15,7 @@ _SGD_RATES = Range(0.03, 1.0, log=True)
 _PAPER: Params = {"lr": 1e-4, "dropout": 0.0, "schedule": "constant", "weight_decay": 0.0}
 _PAPER |= {"encoder_layers": "last", "epochs": 12}
 _SMALL_TRAIN_SET = 1280
-_SWITCH = [True, False]
+_SWITCH, _SCHEDULES = [True, False], ["linear", "constant"]
 
 _of_inputs = partial(setting, searchable=False)
 
@@ -47,9 +47,7 @@ class ModelConfig:
     batch_size: int = setting(64, "Examples in a step", ge=1, le=65_536, search=[32, 64, 128])
     dropout: float = setting(0.3, "Before a layer", ge=0, lt=1, search=[n / 10 for n in range(6)])
     optimiser: str = setting("adamw", "With its own lr", among=("adamw", "sgd"), searchable=False)
-    schedule: Literal["linear", "constant"] = setting(
-        "linear", "linear warms lr up, then decays it", search=["linear", "constant"]
-    )
+    schedule: str = setting("linear", "linear: up, then down", among=_SCHEDULES, search=_SCHEDULES)
     weight_decay: float = setting(0.3, "Of all weights", ge=0, le=10)
     label_smoothing: float = setting(0.0, "Of the loss", ge=0, lt=1)
     class_weights: str = setting("none", "Lift rare labels", among=("none", "sqrt", "balanced"))
@@ -136,7 +134,7 @@ class PooledConfig(GraphConfig):
     hidden: int = setting(200, search=[100, 200, 300])
     lr: float = setting(1e-3, search=Range(1e-4, 1e-2, log=True))
     batch_size: int = setting(50, search=None)
-    schedule: Literal["linear", "constant"] = setting("linear", search=None)
+    schedule: str = setting("linear", search=None)
     edge_labels: bool = setting(True, search=None)
     layers: int = setting(2, "Hops through the graph", ge=1, le=32)
     bilstm: bool = setting(False, "Reads the sentence with a BiLSTM first", search=_SWITCH)

@@ -3,6 +3,8 @@
 import math
 from functools import cached_property
 
+from pydantic import Field
+
 from recli.shared.hashing import content_key
 from recli.shared.specs.pipeline import Spec
 from recli.shared.specs.settings import Dimension, Params, Range, Value
@@ -19,6 +21,7 @@ class Recipe(Spec):
     fixed: Params
     space: dict[str, Dimension]
     starts: list[Params]  # values for `space` that the first trials take
+    plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
 
     @cached_property
     def key(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from recli.shared.errors import InputError, Unavailable
+from recli.shared.errors import InputError, Unavailable, need_extra
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ def backend_at(location: str, subfolder: str) -> Backend:
             "RECLI_ARTIFACTS must be a folder or s3://BUCKET/PREFIX. "
             "S3's address and keys go in AWS_ENDPOINT_URL and the other AWS variables."
         )
+    need_extra("s3", "A store on S3", "boto3")
     return Bucket(url.netloc, f"{url.path.strip('/')}/{subfolder}".lstrip("/"))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from recli.shared.errors import InputError
 from recli.shared.store.database import Database
 
-VIEWS = ("results", "runs", "epochs", "metrics", "predictions", "examples", "jobs")
+VIEWS = ("grids", "results", "runs", "epochs", "metrics", "predictions", "examples", "jobs")
 
 Table = tuple[list[str], Sequence[Sequence[Any]]]
 

@@ -1,5 +1,6 @@
 """The rows that leave the code which has read them, as frozen records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -117,3 +118,8 @@ class WorkerRecord(Record):
     devices: list[str]  # one for each slot
     only_grid_id: int | None
     code: str = CODE
+    plugins: Sequence[str] = ()
+
+    def serves(self, lane: str) -> bool:
+        queue, *plugins = lane.split()
+        return queue in self.queues and {*plugins} <= {*self.plugins}

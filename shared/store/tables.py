@@ -196,6 +196,7 @@ worker = sa.Table(
     _required("queues", Json),
     _required("devices", Json),  # one for each slot
     _required("code", sa.Text),
+    sa.Column("plugins", Json),
     sa.Column("only_grid_id", sa.Integer),
     _required("alive_until", sa.Double),  # on the database's clock
 )

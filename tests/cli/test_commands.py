@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from recli.cli.views.formats import print_rows
+from recli.cli.views.latex import tabular
 from tests.support.processes import recli, sql
 from tests.support.servers import free_port
 
@@ -51,10 +52,11 @@ def test_a_dry_run_shows_cells_and_jobs_and_queues_nothing():
 
 def test_help_and_status_load_no_heavy_library():
     script = (
-        "import sys, recli.cli.main, recli.cli.commands.following, recli.cli.views.progress\n"
-        "print(sorted({'torch', 'spacy', 'optuna', 'celery', 'alembic', 'pandas'} & set(sys.modules)))"
+        "import sys, recli.cli.main, recli.plugins; recli.Project(), recli.load\n"
+        "print(sorted({*sys.modules} & {*sys.argv}))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+    heavy = ["torch", "spacy", "optuna", "celery", "alembic", "pandas"]
+    assert subprocess.check_output([sys.executable, "-c", script, *heavy], text=True) == "[]\n"
     assert "no grids yet" in recli("status", status=2).stderr
 
 
@@ -79,5 +81,5 @@ def test_text_stays_text_in_every_format(capsys):
     assert list(csv.reader(io.StringIO(printed("csv"))))[1] == ["'=1+1 <b>|50%_\x1b[2J", "-1.5"]
     assert json.loads(printed("json")) == [{"a": "=1+1 <b>|50%_\x1b[2J", "a_": -1.5}]
     assert r"\<b\>\|50%\_" in printed("markdown")
-    assert r"\textless{}b\textgreater{}\textbar{}50\%\_" in printed("latex")
+    assert r"\textless{}b\textgreater{}\textbar{}50\%\_" in tabular(["a"], [["<b>|50%_"]])
     assert "\x1b" not in printed("table")

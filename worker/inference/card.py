@@ -5,7 +5,7 @@ import re
 
 from recli.orchestrator.analysis.lineage import Lineage
 from recli.shared.datasets.bad_rows import skipped_note
-from recli.shared.registry import METRICS
+from recli.shared.metrics import title_of
 from recli.shared.specs.pipeline import Encoding
 from recli.worker.inference.manifest import Manifest
 from recli.worker.inference.recovery import Trained
@@ -24,6 +24,7 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
         "features": encoder.source if encoder else "word vectors",
         "parser": manifest.parser.source,
         "labels": json.dumps(manifest.labels, ensure_ascii=False),
+        "plug-ins": ", ".join(manifest.plugins) or "none",
         "settings": json.dumps(run.params, sort_keys=True),
     }
     parts = [
@@ -32,7 +33,7 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
         _block('recli predict THIS_FOLDER "<e1>Ada</e1> was born in <e2>London</e2>."'),
         _block("\n".join(f"{name}: {value}" for name, value in facts.items())),
         "## Scores",
-        f"Its {METRICS[grid.metric].title} is {trained.dev_score:.3f} on dev and "
+        f"Its {title_of(grid.metric)} is {trained.dev_score:.3f} on dev and "
         f"{trained.test_score:.3f} on test. It was chosen on dev among {cell.seeds} seed(s), "
         "which score "
         f"{cell.test_mean:.3f}{spread} on test. Expect less on text of another kind. Its "
@@ -40,7 +41,8 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
         *trained.notes(),
         *skipped_note(grid.skipped),
         "## What it needs",
-        "recli, and no database or service. A published parser, encoder or set of word vectors is "
+        "recli with those plug-ins, and no database or service.\
+ A published parser, encoder or set of word vectors is "
         "downloaded on first use, at the revision in `model.json`. All else is in this folder, "
         "under the licence of the data or the model that it came from.",
     ]

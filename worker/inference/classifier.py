@@ -50,6 +50,7 @@ class Classifier:
         batches = Batches(self._as_trained(graphs, network.typed), features, network.reach)
         return network.predict(batches, np.arange(len(graphs.spans)))
 
+    @torch.random.fork_rng(devices=[])
     def _make_network(self, width: int) -> Network:
         own = self.manifest
         network = make_network(

@@ -59,6 +59,7 @@ class _Writer:
             **found.recipe.model_dump(include={"model", "metric", "negative_label"}),
             format=FORMAT,
             recli=CODE,
+            plugins=sorted({*found.graph_job.plugins, *found.recipe.plugins}),
             # A grid that insisted, or that was never asked, may be in any language.
             any_language=found.grid.spec.get("any_language", True),
         )

@@ -1,12 +1,13 @@
 """An exported model's `model.json`, which may come from anyone and is checked before use."""
 
 import json
+import logging
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from recli.shared.arrays import read_artifact
 from recli.shared.downloads.encoders import Encoder
@@ -14,6 +15,8 @@ from recli.shared.downloads.parsers import PUBLISHED_NAME, Parser
 from recli.shared.errors import InputError
 from recli.shared.registry import GRAPHS, LAYERS, METRICS, MODELS
 from recli.shared.specs.pipeline import Encoding, Lookup, PipelineSpec
+
+log = logging.getLogger("recli")
 
 FORMAT = 2
 MANIFEST, WEIGHTS_FILE = "model.json", "weights.safetensors"
@@ -33,6 +36,7 @@ class Manifest(PipelineSpec):
     negative_label: str | None
     any_language: bool
     features: Encoding | Lookup
+    plugins: list[str] = Field(default=[])  # as they were when it was trained
 
 
 def damaged(folder: Path, problem: str) -> InputError:
@@ -68,13 +72,22 @@ def read_manifest(folder: Path) -> Manifest:
     for key in copy if isinstance(copy, dict) else ["format"]:
         if not isinstance(copy, dict) or written.get(key) != copy[key]:
             raise damaged(folder, f"{key} in {MANIFEST} disagrees with {WEIGHTS_FILE}")
-    names = [(manifest.model, MODELS), (manifest.metric, METRICS)]
+    names = [(manifest.model, MODELS), *[(manifest.metric, METRICS)] * (not manifest.plugins)]
     names += [(part, GRAPHS) for part in manifest.graph.split("+") if part not in manifest.semantic]
     for name, known in [*names, (str(manifest.params.get("layer", "gcn")), LAYERS)]:
         if name not in known:
+            remedy = "Run it with the recli that exported it."
+            if manifest.plugins:
+                remedy = (
+                    f"Install the plug-ins that it was trained with: {', '.join(manifest.plugins)}."
+                )
             raise InputError(
-                f"The model in {folder} needs {name!r}, which this recli lacks. Run it with the "
-                "recli that exported it."
+                f"The model in {folder} needs {name!r}, which this recli lacks. {remedy}"
+            )
+        for changed in known.owners(name) - {*manifest.plugins}:
+            trained = ", ".join(manifest.plugins)
+            log.warning(
+                "%s comes from %s, and the model was trained with %s.", name, changed, trained
             )
     return manifest
 

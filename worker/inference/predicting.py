@@ -27,7 +27,7 @@ class Prediction:
     def __init__(
         self, model: Classifier, examples: Corpus, edits: Edits, any_language: bool
     ) -> None:
-        self._model, self._manifest, self._examples = model, model.manifest, examples
+        self._model, self._manifest, self.examples = model, model.manifest, examples
         if not (any_language or self._manifest.any_language):
             check_language(examples, self._manifest.parser.language, "this model")
         self._knowledge, spec = model.knowledge(edits), self._manifest.knowledge
@@ -50,15 +50,15 @@ class Prediction:
                 f"in this order: {', '.join(imported) or 'there is none'}."
             )
         for name, file in zip(imported, files, strict=True):
-            found = align(read_bank(file, name, encoding), (e.sentence for e in self._examples))
+            found = align(read_bank(file, name, encoding), (e.sentence for e in self.examples))
             found.refuse_misfits()
             self._imported[name] = found.edges
 
     def rows(self, explains: bool) -> Iterator[dict[str, Any]]:
         """One for each example, in order."""
-        is_labelled = any(example.label for example in self._examples)
-        for start, stop in shards_of(len(self._examples)):
-            examples, run = self._examples[start:stop], self._model.pipeline.run
+        is_labelled = any(example.label for example in self.examples)
+        for start, stop in shards_of(len(self.examples)):
+            examples, run = self.examples[start:stop], self._model.pipeline.run
             prepared = run(self._manifest, examples, self._knowledge, self._imported)
             self._unparsed += prepared.unparsed
             self._coverage += prepared.coverage
@@ -76,7 +76,7 @@ class Prediction:
 
     def notes(self) -> Iterator[str]:
         """What there is to say once all rows are out."""
-        yield from skipped_note(self._examples.bad_rows.by_split)
+        yield from skipped_note(self.examples.bad_rows.by_split)
         for name, count in self._unparsed.items():
             remedy = " Give --parses." if self._manifest.semantic[name].method == "import" else ""
             yield f"{count:,} of the examples have no {name} parse, and so no such edges.{remedy}"
@@ -88,11 +88,11 @@ class Prediction:
                 f"one from their neighbours, {seen['missing']:,} with the zero vector."
                 + (paths if self._manifest.knowledge.hops else "")
             )
-        if any(example.label for example in self._examples):
+        if any(example.label for example in self.examples):
             yield from self._score()
 
     def _score(self) -> Iterator[str]:
-        gold, known = [example.label for example in self._examples], self._manifest.labels
+        gold, known = [example.label for example in self.examples], self._manifest.labels
         if strange := sorted({*gold} - {*known, ""}):
             spellings = {spelling_of(label): label for label in known}
             named = [
@@ -117,7 +117,8 @@ class Prediction:
         if fair := [row[:2] for row in labelled if not row[2]]:
             truth, predicted = zip(*fair, strict=True)
             negative, metric = self._manifest.negative_label, self._manifest.metric
-            scores = score(truth, predicted, negative).overall
+            metric = metric if metric in METRICS else "macro_f1"
+            scores = score(truth, predicted, negative, metric).overall
             # Where nothing is a relation, an F1 without the negative class is 0 whatever is said.
             metric = (
                 "accuracy" if {*truth} == {negative} else metric if metric in scores else "macro_f1"

@@ -1,10 +1,12 @@
 """A dataset's typed edges, unions of graphs and the three edge switches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+
+from recli.worker.inputs.ragged import numbered
 
 SELF_LOOP = "self"
 RARE = "rare"
@@ -30,6 +32,18 @@ class Graph:
     ) -> "Graph":
         edges = np.stack([source, target, np.zeros_like(source)]).astype(np.int32)
         return cls(edges, (name,), (name,) if symmetric else ())
+
+    @classmethod
+    def of_edges(cls, edges: Iterable[tuple[int, int, str]]) -> "Graph":
+        """From each edge's source token, target token and type.
+
+        >>> Graph.of_edges([(0, 2, "second"), (1, 3, "second")]).types
+        ('second',)
+        """
+        listed = list(edges)
+        names, kinds = numbered(str(name) for *_, name in listed)
+        ends = np.array([edge[:2] for edge in listed], dtype=np.int32).reshape(-1, 2)
+        return cls(np.vstack([ends.T, kinds]), tuple(names))
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> "Graph":

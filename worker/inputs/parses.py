@@ -66,6 +66,10 @@ class Parses:
         """An artifact's arrays and JSON."""
         return {n: getattr(self, n) for n in _ARRAYS}, {n: getattr(self, n) for n in _STRINGS}
 
+    def ranges(self) -> list[range]:
+        """The numbers of each sentence's tokens."""
+        return [range(start, end) for start, end in pairwise(self.offsets.tolist())]
+
     def sentences(self) -> list[list[str]]:
         return [self.words[start:end] for start, end in pairwise(self.offsets.tolist())]
 

@@ -16,6 +16,7 @@ from recli.shared.downloads.encoders import fetch_encoder
 from recli.shared.downloads.files import GLOVE
 from recli.shared.downloads.parsers import Parser, fetch_parser
 from recli.shared.downloads.wordnet import WORDNET
+from recli.shared.errors import need_extra
 from recli.shared.site import Site
 from recli.shared.specs.pipeline import (
     LABELLER,
@@ -61,7 +62,8 @@ class Pipeline:
     def load(self, part: object, words: Sequence[str] | None = None) -> Any:
         """Given `words`, a file of word vectors keeps only theirs."""
         if part not in self._loaded:
-            self._loaded[part] = self._load(part, words)
+            with torch.random.fork_rng(devices=[]):  # a network starts with random weights
+                self._loaded[part] = self._load(part, words)
         return self._loaded[part]
 
     def parse(self, parser: Parser, sentences: Sequence[Sentence]) -> Parses:
@@ -96,9 +98,10 @@ class Pipeline:
         return ExampleGraphs.of(parses, whole, spec.prune, spec.entities), whole
 
     def synsets(self, parses: Parses) -> list[Pair]:
+        wordnet = self.load(WORDNET)
         from recli.worker.pipeline.knowledge.wordnet import synset_names
 
-        names = synset_names(self.load(WORDNET), parses)
+        names = synset_names(wordnet, parses)
         return list(zip(names[::2], names[1::2], strict=True))
 
     def run(
@@ -141,6 +144,7 @@ class Pipeline:
             case StoredEdges(file=own):
                 stored = read_artifact(self._locate(own) if own else LABELLER)
                 return stored.meta if part.method == "import" else load_parser(stored, self._device)
+        need_extra("wordnet", "WordNet", "nltk")
         from recli.worker.pipeline.knowledge.wordnet import open_wordnet
 
         return open_wordnet(self._site)

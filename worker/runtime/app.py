@@ -20,6 +20,7 @@ from recli.orchestrator.queue import workers
 from recli.orchestrator.queue.broker import TASK, Broker
 from recli.orchestrator.queue.studies import update_studies
 from recli.shared.errors import InputError, Unavailable
+from recli.shared.registry import installed
 from recli.shared.site import Site
 from recli.shared.states import Queue
 from recli.shared.store.artifacts import ArtifactStore
@@ -72,11 +73,16 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
 
     host = socket.gethostname()
     name = f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
-    info = WorkerRecord(
-        name, host, os.getpid(), options.queues, slots.devices, options.only_grid_id
-    )
+    own = (options.queues, slots.devices, options.only_grid_id)
+    info = WorkerRecord(name, host, os.getpid(), *own, plugins=list(installed()))
     supervisor = Supervisor(name, database, slots, stages)
-    upkeep = Upkeep(supervisor, broker, info, options.idle_seconds)
+    celery_worker = _celery_worker(broker, supervisor, options.queues)
+
+    def listen(lane: str) -> None:
+        celery_worker.consumer.call_soon(celery_worker.consumer.add_task_queue, lane)
+
+    upkeep = Upkeep(supervisor, broker, info, options.idle_seconds, listen)
+    signals.worker_ready.connect(lambda **_: upkeep.start(), weak=False)
     log.info(
         "Worker %s takes %s, with %d slot(s) of %d thread(s) on %s.",
         *(name, ", ".join(options.queues), len(slots.devices), slots.threads),
@@ -84,7 +90,7 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
     )
     log.info("Database: %s. Artifacts: %s.", database, store.backend)
     try:
-        _consume(broker, supervisor, upkeep, options.queues)
+        celery_worker.start()
     finally:
         supervisor.stopping.set()
         if upkeep.is_alive():
@@ -116,7 +122,7 @@ def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactSto
             time.sleep(1)
 
 
-def _consume(broker: Broker, supervisor: Supervisor, upkeep: Upkeep, queues: list[str]) -> None:
+def _celery_worker(broker: Broker, supervisor: Supervisor, queues: list[str]) -> Any:
     # Celery would let the variables of a user's other application override ours.
     for variable in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[variable]
@@ -126,10 +132,6 @@ def _consume(broker: Broker, supervisor: Supervisor, upkeep: Upkeep, queues: lis
     @app.task(name=TASK, shared=False)
     def run_job(job_id: int) -> None:
         supervisor.run_job(job_id)
-
-    @signals.worker_ready.connect(weak=False)
-    def start_upkeep(**_: Any) -> None:
-        upkeep.start()
 
     @signals.task_postrun.connect(weak=False)
     def ask_for_next_job(**_: Any) -> None:
@@ -151,4 +153,4 @@ def _consume(broker: Broker, supervisor: Supervisor, upkeep: Upkeep, queues: lis
         without_mingle=True,
         without_heartbeat=True,
     )
-    celery_worker.start()
+    return celery_worker

@@ -14,6 +14,7 @@ from recli.orchestrator.queue.workers import live_workers
 from recli.shared.downloads.encoders import BERT
 from recli.shared.downloads.parsers import ENGLISH
 from recli.shared.errors import InputError, RecliError
+from recli.shared.registry import installed
 from recli.shared.site import Site, make_folder
 from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.schema import REVISION, open_database
@@ -46,6 +47,7 @@ def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:
 
     checks: dict[str, Callable[[], str]] = {
         "recli": lambda: f"{CODE} on Python {platform.python_version()}",
+        "plug-ins": lambda: ", ".join(installed()) or "none",
         "cache": folder,
         "database": lambda: f"{database()}, schema {REVISION}",
         "artifacts": artifacts,

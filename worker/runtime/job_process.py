@@ -13,6 +13,7 @@ from optuna.exceptions import StorageInternalError
 
 from recli.orchestrator.queue.leases import Ending, Lease, LeaseLost
 from recli.shared.errors import RecliError, Unavailable
+from recli.shared.registry import require
 from recli.shared.site import Site
 from recli.shared.store.database import OUTAGES, Database
 from recli.worker.runtime.outcome import Outcome
@@ -32,6 +33,7 @@ def run(stage: str, lease: Lease, site: Site, device: str, threads: int, output:
     device = device if lease.spec.uses_gpu else "cpu"  # CUDA's context takes time and memory
     log.info("%s, on %s with %d thread(s)", lease.title, device, threads)
     try:
+        require(lease.spec.plugins)  # its files may have changed since the worker started
         torch.set_num_threads(threads)
         if device != "cpu":
             torch.cuda.set_device(device)

@@ -1,6 +1,9 @@
 """What the warm process imports, so that a job starts in milliseconds."""
 
+# ruff: noqa: E402
 import gc
+
+gc.disable()  # importing makes a million objects, and frees few
 
 import sqlalchemy
 import torch
@@ -24,6 +27,7 @@ for url in ("sqlite://", "postgresql+psycopg://"):
 
 # The collector would otherwise write to, and so copy, all of these objects in every job.
 gc.freeze()
+gc.enable()
 
 
 def count_gpus() -> int:

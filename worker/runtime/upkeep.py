@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 
 import sqlalchemy as sa
 
@@ -30,12 +31,13 @@ class Upkeep(threading.Thread):
         broker: Broker,
         info: WorkerRecord,
         idle_seconds: float,
+        listen: Callable[[str], object],
     ) -> None:
         super().__init__(daemon=True)
         self._supervisor, self._broker, self._info = supervisor, broker, info
         self._database = supervisor.database
         self._idle_seconds, self._needed_at = idle_seconds, time.monotonic()
-        self._foreign_grids: set[str] = set()
+        self._listen, self._lanes, self._foreign_grids = listen, {*info.queues}, set[str]()
         self.refusal: SchemaMismatch | None = None
 
     def run(self) -> None:
@@ -73,12 +75,18 @@ class Upkeep(threading.Thread):
                     "Install the same version on both.",
                     *(row.name, row.code, self._info.code),
                 )
+        for lane in {row.queue for row in backlog} - self._lanes:
+            self._lanes.add(lane)
+            if self._info.serves(lane):
+                self._listen(lane)
+            elif lane.split()[0] in self._info.queues:
+                log.warning("Taking no job of the queue %r: this worker lacks a plug-in.", lane)
         self._stop_if_idle([row for row in backlog if row.code == self._info.code])
         reconcile(self._database, self._broker, self._info.only_grid_id)
 
     def _stop_if_idle(self, backlog: list[sa.Row]) -> None:
         """Waiting jobs are a reason to stay only while something runs that could release them."""
-        ours = {row.state for row in backlog if row.queue in self._info.queues}
+        ours = {row.state for row in backlog if self._info.serves(row.queue)}
         anything_runs = any(row.state == JobState.RUNNING for row in backlog)
         if (
             not self._supervisor.is_idle

@@ -14,7 +14,7 @@ class Evaluation:
     def __init__(self, database: Database, recipe: Recipe) -> None:
         rows = load_labels(database, recipe.dataset_hash)
         self._rows = {split: [row for row in rows if row.split == split] for split in SPLITS}
-        self._recipe = recipe
+        self._recipe, self._scoring = recipe, (recipe.negative_label, recipe.metric)
         # A label that train lacks has no class, so its examples are always errors.
         self.classes = sorted({row.label for row in self._rows["train"]})
 
@@ -51,14 +51,14 @@ class Evaluation:
         if not chosen:
             return {}
         gold, predicted = ([row[name] for row in chosen] for name in ("gold", "predicted"))
-        scores = score(gold, predicted, self._recipe.negative_label)
+        scores = score(gold, predicted, *self._scoring)
         return {
             UNSEEN: SplitResult(Scores(scores.overall | {"examples": len(gold)}, scores.per_label))
         }
 
     def _scores(self, split: str, predicted: np.ndarray) -> Scores:
         gold = [row.label for row in self._rows[split]]
-        return score(gold, [self.classes[n] for n in predicted], self._recipe.negative_label)
+        return score(gold, [self.classes[n] for n in predicted], *self._scoring)
 
 
 def _entities(row: LabelledPair) -> tuple[str, str]:

@@ -21,9 +21,10 @@ log = logging.getLogger("recli")
 
 
 def wordnet(job: Job, spec: WordnetJob) -> str:
+    reader = job.pipeline.load(WORDNET)
     from recli.worker.pipeline.knowledge.wordnet import wordnet_triples
 
-    triples = wordnet_triples(job.pipeline.load(WORDNET))
+    triples = wordnet_triples(reader)
     return job.store.put(f"wordnet-{job.lease.job_id}", lambda path: write_facts(triples, path))
 
 

@@ -12,7 +12,7 @@ import torch
 from recli.orchestrator.analysis.lineage import Lineage
 from recli.orchestrator.queue.leases import Lease
 from recli.shared.arrays import Artifact
-from recli.shared.registry import MODELS
+from recli.shared.registry import MODELS, require
 from recli.shared.specs.jobs import JobSpec
 from recli.shared.store.database import Database
 from recli.shared.store.records import JobRecord
@@ -40,6 +40,7 @@ class _LocalJob(Job):
 
 
 def run_again(done: JobRecord, database: Database, output: Outputs) -> str:
+    require(done.spec.plugins)
     lease = Lease(done.id, done.token, done.title, done.spec, is_last_try=True)
     job = _LocalJob(lease, database, default_device(), output=output)
     return pkgutil.resolve_name(STAGES[done.kind])(job, done.spec)
@@ -48,11 +49,12 @@ def run_again(done: JobRecord, database: Database, output: Outputs) -> str:
 def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, bool]:
     """The weights, the dev and test scores, and whether the stored predictions were repeated."""
     run, recipe = found.run, found.recipe
+    require(recipe.plugins)
     device = torch.device("cpu") if run.device == "cpu" else default_device()
     job = _LocalJob(Lease(0, 0, "", JobSpec(), True), found.database, device, output=output)
     evaluation = Evaluation(found.database, recipe)
     data = training_data(job, recipe, evaluation)
-    with _threads(run.environment["threads"]):
+    with _threads(run.environment["threads"]), torch.random.fork_rng():
         trainer = Trainer(data, MODELS[recipe.model].of(run.params), run.seed)
         list(trainer.epochs())
         trainer.return_to_best()

@@ -11,7 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+# The operators are private to torch, so a build may lack them.
+HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.mkl.is_available()
+    and all(
+        hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight")
+    )
+)
 
 _LARGEST_STEP = 64  # between round numbers
 _FEWEST_PRODUCTS = 1_150_000  # below this, the call costs more than it saves

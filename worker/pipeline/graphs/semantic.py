@@ -7,7 +7,7 @@ import numpy as np
 
 from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.parses import Parses
-from recli.worker.inputs.ragged import numbered, offsets_of
+from recli.worker.inputs.ragged import offsets_of
 
 # R-GCN has a matrix for each type, and enhanced dependencies have hundreds of rare ones.
 MOST_TYPES = 48
@@ -29,10 +29,7 @@ class SemanticEdges:
             for source, target, label in dict.fromkeys(own or ())
             if source != target
         ]
-        names, kind = numbered(label for *_, label in edges)
-        ends = np.array([edge[:2] for edge in edges], dtype=np.int32).reshape(-1, 2)
-        graph = Graph(np.vstack([ends.T, kind]), tuple(names))
-        return cls(graph, int(offsets[-1]), sum(own is None for own in found))
+        return cls(Graph.of_edges(edges), int(offsets[-1]), sum(own is None for own in found))
 
     @classmethod
     def join(cls, shards: Sequence["SemanticEdges"]) -> "SemanticEdges":

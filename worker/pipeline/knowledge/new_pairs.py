@@ -1,7 +1,7 @@
 """An exported model's knowledge of new pairs: its own facts, more of them, and a user's edits."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -35,8 +35,10 @@ class Edits:
         return bool(self.source or self.added or self.removed)
 
     @classmethod
-    def of(cls, source: Artifact | None, *facts: Iterable[Sequence[str]]) -> "Edits":
+    def of(cls, source: Artifact | None, *facts: Sequence[Sequence[str]]) -> "Edits":
         """From the facts to add and to remove, as a user writes them."""
+        if wrong := [f for own in facts for f in own if isinstance(f, str) or len(f) != 3]:
+            raise InputError(f"{wrong[0]!r} is no fact. Give a list of (head, property, tail).")
         added, removed = (
             [(canonical_name(h), canonical_name(p), canonical_name(t)) for h, p, t in own]
             for own in facts
