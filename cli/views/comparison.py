@@ -36,10 +36,14 @@ def print_comparison(found: Comparison, grid: GridRecord, form: str) -> None:
     ]
     columns = ["cell", "seeds", "dev", "test", "difference", "interval", "verdict"]
     if form == "latex":
-        about = f"Each model's difference on the test set of {grid.dataset} from the reference's."
+        reference = next(cell.title for cell in found.cells if cell.verdict == "reference")
+        about = f"Differences on the test set of {grid.dataset} from this model: {reference}."
         caption = " ".join([about, method(found, grid), *found.notes])
-        header = ["Model", *map(str.capitalize, columns[2:])]  # as narrow as it can be
-        body = [[title, *scores] for title, _, *scores in rows]
+        caption += " A * marks a real difference."
+        header, body = ["Model", "Dev", "Test", "Difference", "Interval"], []
+        for title, _, dev, test, difference, interval, verdict in rows:
+            mark = "*" * (verdict in ("better", "worse"))
+            body.append([title, dev, test, difference + mark, interval])
         click.echo(with_needs(floats(header, body, caption, f"{grid.name}-compared")))
         return
     if form == "tabular":

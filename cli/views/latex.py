@@ -1,5 +1,6 @@
 """Tables for a paper. They need booktabs, and nothing else."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -18,10 +19,11 @@ _ESCAPES = str.maketrans(
         "±": r"$\pm$",
     }
 )
-_NUMBERS = re.compile(r"([-+]?\d[\d.,]*\??( ± | to | \(|\)|$))*").fullmatch
-# In characters of small type: a column of a two-column page, and the width of a one-column one.
-_COLUMN, _PAGE = 48, 76
-_ROWS_ON_A_PAGE = 40
+_NUMBERS = re.compile(r"([-+]?\d[\d.,]*[?*]?( ± | to | \(|\)|$))*").fullmatch
+# In points: a sign of small type, the space around a column, a column of a two-column page, and
+# the width of a one-column one.
+_SIGN, _PADDING, _COLUMN, _PAGE = 4.8, 12, 215, 340
+_NARROWEST, _LINES_ON_A_PAGE = 70, 40
 
 
 class Best(str):
@@ -33,9 +35,8 @@ def tabular(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     kinds = [
         "r" if rows and all(_NUMBERS(row[n]) for row in rows) else "l" for n in range(len(columns))
     ]
-    if (widths := _widths(columns, rows)) and sum(widths) > _PAGE:
-        share = max(_PAGE - sum(widths[1:]), 16) / _PAGE
-        kinds[0] = rf"p{{{share - 0.02:.2f}\linewidth}}"
+    if (room := _room(columns, rows)) < _widths(columns, rows)[0] - _PADDING:
+        kinds[0] = f"p{{{room:.0f}pt}}"
     header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in (columns, *rows))
     lines = [rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
@@ -45,8 +46,10 @@ def floats(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str, 
     """With a caption and a label. A long table goes on in further ones."""
     kind = "table*" if sum(_widths(columns, rows)) > _COLUMN else "table"
     label, parts = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-"), []
-    for start in range(0, len(rows) or 1, _ROWS_ON_A_PAGE):
-        table = tabular(columns, rows[start : start + _ROWS_ON_A_PAGE])
+    lines = math.ceil((_widths(columns, rows)[0] - _PADDING) / _room(columns, rows))  # of a row
+    size = max(_LINES_ON_A_PAGE // lines, 1)
+    for start in range(0, len(rows) or 1, size):
+        table = tabular(columns, rows[start : start + size])
         words = rf"Table~\ref{{tab:{label}}}, continued." if start else _cell(caption)
         parts += [rf"\begin{{{kind}}}[tp]", r"\centering\small", table, rf"\caption{{{words}}}"]
         parts += [rf"\label{{tab:{label}}}"] * (not start) + [rf"\end{{{kind}}}"]
@@ -58,8 +61,13 @@ def with_needs(text: str) -> str:
     return f"% This needs \\usepackage{{booktabs}}{engine}.\n{text}"
 
 
-def _widths(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
-    return [max(map(len, column)) + 2 for column in zip(columns, *rows, strict=True)]
+def _widths(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> list[float]:
+    return [_SIGN * max(map(len, own)) + _PADDING for own in zip(columns, *rows, strict=True)]
+
+
+def _room(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> float:
+    """What the other columns leave of a page for the first."""
+    return max(_PAGE - _PADDING - sum(_widths(columns, rows)[1:]), _NARROWEST)
 
 
 def _cell(value: str) -> str:

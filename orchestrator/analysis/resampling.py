@@ -36,7 +36,7 @@ class Resampler:
         self._actual = self._counts(gold, np.ones(len(gold)))
 
     def scores(self, predicted: Sequence[str]) -> np.ndarray:
-        """The run's score on each resample, as `shared.metrics.score` would give it."""
+        """The run's score on each resample, as `score` would give it."""
         if compute := METRICS[self._metric].compute:  # a plug-in's, of which nothing is known
             pairs = np.array([self._gold, predicted], dtype=object)
             drawn = (pairs.repeat(n[self._sentence].astype(int), axis=1) for n in self._draws.T)

@@ -22,7 +22,7 @@ def load(folder: AnyPath, *, quiet: bool = False) -> "Model":
     """Open a folder that `Grid.export` wrote. It needs no database.
 
     >>> recli.load("model")
-    <recli.Model gnn on syn, with 6 labels>
+    <recli.Model gnn on syn, with 7 labels>
     """
     model = Model(folder, quiet)
     model._classifier  # noqa: B018  # so that a wrong folder is refused now

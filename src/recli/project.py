@@ -120,7 +120,7 @@ class Project:
         """The grid of that name, or else the one that was submitted last.
 
         >>> project.grid("first")
-        <recli.Grid 'first': done, 7/7 jobs done>
+        <recli.Grid 'first': done, 9/9 jobs done>
         """
         return Grid(self._session, find_grid(self._session.database, name))
 

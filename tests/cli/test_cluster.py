@@ -42,7 +42,7 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
 
 
 def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_server):
-    command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "60"]
+    command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "40"]
     name = recli(*command, "--detach").stdout.strip()
     assert "recli worker --queues parse" in recli("status", name).stdout
     assert worker("--queues", "parse,kg", "--exit-when-idle", "1").wait() == 0

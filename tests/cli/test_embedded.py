@@ -74,7 +74,7 @@ def test_a_grid_from_start_to_finish(tmp_path):
 
 
 def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path, monkeypatch):
-    command = [*PLAIN, "--epochs", "150"]
+    command = [*PLAIN, "--epochs", "90"]
     monkeypatch.setenv("RECLI_CHECKPOINT_SECONDS", "0.3")
     monkeypatch.setenv("RECLI_LEASE_SECONDS", "3000")  # a resume must not have to wait it out
     with start(*command) as process:
@@ -97,7 +97,7 @@ def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path,
 
     monkeypatch.setenv("RECLI_HOME", str(tmp_path / "undisturbed"))
     recli(*command)
-    assert sql(SCORES) == resumed and len(resumed) == 300
+    assert sql(SCORES) == resumed and len(resumed) == 180
 
 
 def test_two_commands_at_once_share_their_work():

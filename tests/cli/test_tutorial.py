@@ -50,7 +50,7 @@ def followed(tmp_path_factory):
 def test_it_leads_from_a_sheet_to_predictions(followed):
     check, _, comparison, _, latex, _, explained, table = followed[1]
     assert "can be used" in check and "The winner on dev is" in comparison
-    assert latex.startswith(r"\begin{tabular}") and "From: words" in explained
+    assert r"\caption{" in latex and "From: words" in explained
     rows = list(csv.DictReader(io.StringIO(table)))
     assert len(rows) == 600 and sum(row["predicted"] == row["gold"] for row in rows) > 420
     assert f"'{HOSTILE}" in {row["predicted"] for row in rows}

@@ -35,8 +35,8 @@ def start(*arguments, **options):
     return subprocess.Popen([RECLI, *map(str, arguments)], **(pipes | options))
 
 
-def sql(statement, **options):
-    return json.loads(recli("sql", statement, "--format", "json", **options).stdout)
+def sql(statement):
+    return json.loads(run("sql", statement, "--format", "json").stdout)
 
 
 def mark(name):
@@ -76,3 +76,9 @@ def signal_all(processes, number):
             process.send_signal(number)
         except psutil.NoSuchProcess:
             continue
+
+
+def pip_install(what, target):
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    subprocess.run([*install, "--no-build-isolation", "--target", target, what], check=True)
+    return target

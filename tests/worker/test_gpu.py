@@ -115,7 +115,7 @@ class OnTheCpu(unittest.TestCase):
             self.assertFalse(WAITING & self.operations(trainer).counts.keys())
 
     def test_it_learns(self):
-        for layer in TYPED_LAYERS:
+        for layer in (*TYPED_LAYERS, "sage", "gat", "gin", "transformer"):
             scores = [epoch.dev_score for epoch in self.trainer("chain", layer=layer).epochs()]
             self.assertGreater(max(scores), 0.9)
 
