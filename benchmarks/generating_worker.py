@@ -17,9 +17,7 @@ _WIDTH = 768
 
 
 def parse(job: "Job", spec: ParseJob) -> str:
-    from recli.worker.stages.inputs import (
-        sentences_of,  # here, so that the supervisor loads no torch
-    )
+    from recli.worker.stages.loading import sentences_of
 
     lengths = np.array([len(sentence.text.split()) for sentence in sentences_of(job, spec)])
     return job.publish(*random_parses(lengths, np.random.default_rng(job.lease.job_id)).stored())

@@ -19,6 +19,7 @@ log = logging.getLogger("recli")
 ENTRY_POINTS = "recli.plugins"
 # Their edges come from a parser or a file. Users can register more under names of their own.
 SEMANTIC_GRAPHS = ("sem", "dm", "pas", "psd")
+OWN_LAYERS = ("gcn", "rgcn", "rgat", "sgc")  # the others are PyTorch Geometric's
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 
 

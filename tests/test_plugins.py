@@ -57,7 +57,7 @@ def test_only_a_worker_that_has_it_takes_its_jobs(
         lines = [f"__label__{row['label']} {row['text']}\n" for row in csv.DictReader(file)]
     (data := tmp_path / "mine.txt").write_text("".join(lines), "utf-8")
     flags = "--graphs syn+skip --features glove --models mean-gnn --metric worst_recall --trials 0"
-    flags += " --seeds 2 --set layer=film --set hidden=32 --set mean_weight=0.5 --epochs 9"
+    flags += " --seeds 1 --set layer=film --set hidden=32 --set mean_weight=0.5 --epochs 4"
     with here(folder):
         run("submit-grid", "--dataset", data, *flags.split(), "--detach")
 

@@ -27,7 +27,7 @@ from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 from recli.worker.runtime.slots import usable_cores
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.inputs import training_data
+from recli.worker.stages.loading import training_data
 from recli.worker.training.loop import Diverged
 from recli.worker.training.trainer import Trainer
 

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.training_step.workload import FEATURES, GRAPHS, Case, write_generated
+from recli.shared.registry import OWN_LAYERS
 from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 
 Figures = dict[str, float]
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=1, help="turns at each case, for its median")
     axes = {
-        "layers": ["gcn", "rgcn", "rgat", "sgc"],
+        "layers": list(OWN_LAYERS),
         "features": list(FEATURES),
         "graphs": list(GRAPHS),
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.training_step.workload import GRAPHS, SENTENCES, write_graphs
-from recli.orchestrator.sources.parses import SemanticSources
+from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.dataset import load_dataset
 from recli.shared.downloads.conda import create_environment, install_once
 from recli.shared.downloads.parsers import ENGLISH

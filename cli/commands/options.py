@@ -126,15 +126,9 @@ def keys_of(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def reading_of(options: dict[str, Any]) -> "Reading":
-    from recli.shared.datasets.formats.columns import chosen_columns
-    from recli.shared.datasets.markers import chosen_markers
-    from recli.shared.datasets.records import Reading
+    from recli.shared.specs.grid import READING_KEYS, reading_spec
 
-    return Reading(
-        chosen_columns(pairs("--column", options["columns"])),
-        options["markers"] and chosen_markers(options["markers"]),
-        *(options[key] for key in ("encoding", "mentions", "skip_bad_rows")),
-    )
+    return reading_spec(keys_of({key: options[key] for key in READING_KEYS})).reading
 
 
 def dataset_of(source: str, options: dict[str, Any]) -> "Dataset":

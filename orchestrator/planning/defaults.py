@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from recli.orchestrator.sources.parses import SemanticSources
+from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.labels import Scoring
 from recli.shared.errors import InputError
 from recli.shared.names import KNOWLEDGE_FEATURES, PAPER_GRAPHS

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
-from recli.orchestrator.sources.facts import KnowledgeSource
 from recli.orchestrator.sources.features import choose_encoding, choose_word_vectors, feature_width
-from recli.orchestrator.sources.parses import SemanticSources
+from recli.orchestrator.sources.kg_import import KnowledgeSource
+from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.dataset import Dataset
 from recli.shared.downloads.parsers import Parser
 from recli.shared.errors import InputError

@@ -10,9 +10,9 @@ from typing import Any
 from recli.orchestrator.planning.defaults import with_defaults, with_knowledge_defaults
 from recli.orchestrator.planning.input_jobs import InputJobs
 from recli.orchestrator.planning.work import PlannedCell, Work
-from recli.orchestrator.sources.facts import KnowledgeSource, ShowImport, find_knowledge
+from recli.orchestrator.sources.kg_import import KnowledgeSource, ShowImport, find_knowledge
 from recli.orchestrator.sources.named import Source, read_sources
-from recli.orchestrator.sources.parses import SemanticSources
+from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.dataset import Dataset, load_dataset
 from recli.shared.datasets.labels import Scoring
 from recli.shared.downloads.parsers import resolve_parser

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from recli.shared.errors import InputError, unknown
+from recli.shared.states import UNFINISHED
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord, JobRecord
-from recli.shared.store.tables import Json, cell, grid, recipe
+from recli.shared.store.tables import Json, cell, grid, grid_job, job, recipe
 
 if TYPE_CHECKING:
     from recli.shared.specs.recipe import Recipe
@@ -68,3 +69,8 @@ def as_stored_now(database: Database, known: GridRecord) -> GridRecord:
     if found is None:
         raise InputError(f"The grid {known.name} has been deleted. Submit it again.")
     return GridRecord.of(found)
+
+
+def unfinished_jobs(connection: sa.Connection, grid_id: int, kind: str) -> list[JobRecord]:
+    own = sa.select(job).join(grid_job).where(grid_job.c.grid_id == grid_id, job.c.kind == kind)
+    return list(map(JobRecord.of, connection.execute(own.where(grid_job.c.state.in_(UNFINISHED)))))

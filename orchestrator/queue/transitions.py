@@ -5,7 +5,7 @@ waiting → queued → running → done, failed or cancelled. A running job can 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -40,6 +40,19 @@ _TOTALS = (
     .join_from(grid_job, job)
     .group_by(*_GROUPS)
 )
+
+
+class Backlog(NamedTuple):
+    grid_id: int
+    name: str
+    code: str
+    state: JobState
+    queue: str
+    jobs: int
+
+
+def read_backlog(connection: sa.Connection) -> list[Backlog]:
+    return list(map(Backlog._make, connection.execute(BACKLOG)))
 
 
 def move(connection: sa.Connection, job_ids: Sequence[int], state: JobState, **values: Any) -> None:

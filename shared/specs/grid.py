@@ -31,7 +31,15 @@ from recli.shared.text import chosen_encoding, read_text
 T = TypeVar("T")
 
 _SECTIONS = ("set", "vary", "search")
-_READING = ("columns", "markers", "encoding", "mentions", "skip_bad_rows", "sample", "any_language")
+READING_KEYS = (
+    "columns",
+    "markers",
+    "encoding",
+    "mentions",
+    "skip_bad_rows",
+    "sample",
+    "any_language",
+)
 
 
 def _names(canonical: Callable[[str], str]) -> BeforeValidator:
@@ -137,8 +145,8 @@ class GridSpec(BaseModel):
 
 def reading_spec(keys: dict[str, Any]) -> GridSpec:
     """For a call that reads examples and trains nothing."""
-    if strange := keys.keys() - {*_READING}:
-        raise unknown("key", min(strange), _READING)
+    if strange := keys.keys() - {*READING_KEYS}:
+        raise unknown("key", min(strange), READING_KEYS)
     return build_spec(keys | {"dataset": "unnamed"})
 
 

@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 Facts = Sequence[Sequence[str]]
 
 
-def load(folder: AnyPath, *, quiet: bool = False) -> "Model":
+def load(folder: AnyPath, *, cache: AnyPath | None = None, quiet: bool = False) -> "Model":
     """Open a folder that `Grid.export` wrote. It needs no database.
+
+    Its parser and encoder are downloaded into `cache`, or else into RECLI_CACHE.
 
     >>> recli.load("model")
     <recli.Model gnn on syn, with 7 labels>
     """
-    model = Model(folder, quiet)
+    model = Model(folder, cache, quiet)
     model._classifier  # noqa: B018  # so that a wrong folder is refused now
     return model
 
@@ -32,8 +34,9 @@ def load(folder: AnyPath, *, quiet: bool = False) -> "Model":
 class Model:
     """Get one from `recli.load`. Its parser and encoder load on first use, and then stay."""
 
-    def __init__(self, folder: AnyPath, quiet: bool = False) -> None:
-        self._folder, self._session = path_of(folder), Session(Site.from_environment(), quiet)
+    def __init__(self, folder: AnyPath, cache: AnyPath | None = None, quiet: bool = False) -> None:
+        site = Site.from_environment(**{"cache": cache} if cache else {})
+        self._folder, self._session = path_of(folder), Session(site, quiet)
 
     def __repr__(self) -> str:
         own = self._classifier.manifest
@@ -102,7 +105,7 @@ class Model:
     ) -> "Prediction":
         """The input is checked first, because loading torch takes seconds."""
         from recli.cli.views.progress import import_progress
-        from recli.orchestrator.sources.facts import open_knowledge
+        from recli.orchestrator.sources.kg_import import open_knowledge
         from recli.shared.datasets.unlabelled import examples_to_predict
         from recli.shared.specs.grid import reading_spec
 

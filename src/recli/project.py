@@ -51,6 +51,9 @@ class Project:
         threads: int | None = None,
         quiet: bool = False,
     ) -> None:
+        for name, number in (("slots", slots), ("threads", threads)):
+            if number is not None and not (str(number).isdecimal() and int(number)):
+                raise InputError(f"{name} cannot be {number!r}. Give a whole number from 1.")
         services = {"database_url": database_url, "broker_url": broker_url, "artifacts": artifacts}
         given: dict[str, object] = {
             **{name: value or ("" if home else None) for name, value in services.items()},
@@ -184,7 +187,7 @@ class Project:
         2
         """
         from recli.cli.views.progress import import_progress
-        from recli.orchestrator.sources.facts import import_knowledge
+        from recli.orchestrator.sources.kg_import import import_knowledge
         from recli.shared.knowledge.delimited import FactsReading, chosen_order
         from recli.shared.text import chosen_encoding
 
@@ -209,7 +212,7 @@ class Project:
         `dataset` and `keys` are as for `submit_grid`.
         """
         from recli.cli.views.plan import alignment_notes
-        from recli.orchestrator.sources.parses import import_parses
+        from recli.orchestrator.sources.semantic_graphs import import_parses
 
         graph, session = own_name(graph), self._session
         paths = [*map(path_of, [files] if isinstance(files, str | os.PathLike) else files)]
@@ -287,7 +290,7 @@ class Project:
         if out and path_of(out).suffix.lower() not in (".svg", ".png", ".pdf"):
             raise InputError(f"--out must end in .svg, .png or .pdf, and is {out}.")
         with self._session.working():
-            from recli.orchestrator.sources.parses import pipeline_for
+            from recli.orchestrator.sources.semantic_graphs import pipeline_for
             from recli.shared.datasets.example import Sentence
 
             sentence, database = Sentence.from_marked(text), self._session.database

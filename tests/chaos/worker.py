@@ -8,12 +8,12 @@ from recli.worker.stages import STAGES
 
 
 def graph(job, spec):
-    from recli.worker.stages import steps
+    from recli.worker.stages import pipeline_jobs
 
     if spec.graph == "random":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.abort()
-    return steps.graph(job, spec)
+    return pipeline_jobs.graph(job, spec)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pytest
 from recli.shared.site import Site
 from recli.shared.store.schema import open_database
 from tests.cli.test_embedded import GRID, PLAIN
-from tests.support.processes import recli, sql, start
+from tests.support.processes import recli, run, sql, start
 from tests.support.servers import wait_until
 
 
@@ -23,7 +23,7 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
     }
     for name, value in (cluster | s3.environment).items():
         monkeypatch.setenv(name, value)
-    recli("fetch", "--features", "glove")
+    run("fetch", "--features", "glove")
     started = []
 
     def start_worker(*arguments):
@@ -44,9 +44,9 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
 def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_server):
     command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "40"]
     name = recli(*command, "--detach").stdout.strip()
-    assert "recli worker --queues parse" in recli("status", name).stdout
+    assert "recli worker --queues parse" in run("status", name).stdout
     assert worker("--queues", "parse,kg", "--exit-when-idle", "1").wait() == 0
-    assert "recli worker --queues train" in recli("status").stdout
+    assert "recli worker --queues train" in run("status").stdout
 
     trainers = [worker("--queues", "train") for _ in range(2)]
     shown = recli("status", "--watch").stdout
@@ -73,7 +73,7 @@ def test_sigterm_hands_a_run_back_and_another_worker_resumes_it(worker):
     assert (job["state"], job["failures"]) == ("queued", 0)
 
     second = worker()
-    wait_until(lambda: "Resuming after epoch" in recli("logs", job["job_id"]).stdout)
+    wait_until(lambda: "Resuming after epoch" in run("logs", job["job_id"]).stdout)
 
     with open_database(Site.from_environment()).write() as connection:
         connection.exec_driver_sql("UPDATE recli_version SET version_num = '9999'")

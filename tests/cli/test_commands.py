@@ -45,7 +45,7 @@ def test_bad_input_is_refused_before_anything_is_queued(monkeypatch, arguments, 
 
 def test_a_dry_run_shows_cells_and_jobs_and_queues_nothing():
     shown = recli(*GRID, "--graphs", "syn", "--vary", "layer=gcn,rgat", "--dry-run").stdout
-    assert "syn glove layer=rgat" in shown
+    assert "GloVe, syntax, layer=rgat" in shown
     assert ["final", "6", "0", "6"] in [line.split() for line in shown.splitlines()]
     assert sql("SELECT * FROM jobs") == []
 

@@ -7,6 +7,8 @@ import psutil
 import pytest
 
 from recli.shared.metrics import score
+from recli.shared.site import Site
+from recli.shared.store.schema import open_database
 from tests.support.data import SMALL_BERT
 from tests.support.processes import (
     alive,
@@ -14,11 +16,13 @@ from tests.support.processes import (
     mark,
     marked_processes,
     recli,
+    run,
     signal_all,
     sql,
     start,
 )
 from tests.support.servers import wait_until
+from tests.support.stages import results_of
 
 GRID = ["submit-grid", "--dataset", "demo", "--set", "hidden=32"]
 PLAIN = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "0", "--seeds", "2"]
@@ -45,7 +49,7 @@ def test_a_grid_from_start_to_finish(tmp_path):
     assert "micro-F1 without no_relation" in first.stdout and first.stdout.count("±") == 5
     wait_until(lambda: not marked_processes(tmp_path))
 
-    cells = json.loads(recli("results", "--format", "json").stdout)
+    cells = json.loads(run("results", "--format", "json").stdout)
     assert [cell["seeds"] for cell in cells] == [2] * 4
     assert 0.4 < max(cell["test_mean"] for cell in cells) < 1
     assert {row["state"] for row in sql("SELECT state FROM runs")} == {"complete", "pruned"}
@@ -57,13 +61,13 @@ def test_a_grid_from_start_to_finish(tmp_path):
     stored = (tmp_path / "home" / "artifacts").glob("*/weights-*")
     assert {path.name for path in stored} == {row["weights"] for row in kept}
 
-    run = sql("SELECT * FROM runs WHERE kind = 'final'")[0]
-    assert json.loads(run["environment"]).keys() >= {"recli", "torch", "threads"}
-    stored = sql(f"SELECT * FROM predictions WHERE run_id = {run['run_id']} AND split = 'test'")
+    final = sql("SELECT * FROM runs WHERE kind = 'final'")[0]
+    assert json.loads(final["environment"]).keys() >= {"recli", "torch", "threads"}
+    stored = sql(f"SELECT * FROM predictions WHERE run_id = {final['run_id']} AND split = 'test'")
     gold, predicted = ([row[name] for row in stored] for name in ("gold", "predicted"))
     assert len(stored) == 90
-    assert score(gold, predicted, "no_relation").overall["micro_f1"] == run["test_score"]
-    assert "Epoch 9" in recli("logs", sql("SELECT max(job_id) AS id FROM jobs")[0]["id"]).stdout
+    assert score(gold, predicted, "no_relation").overall["micro_f1"] == final["test_score"]
+    assert "Epoch 9" in run("logs", sql("SELECT max(job_id) AS id FROM jobs")[0]["id"]).stdout
 
     again = recli(*command, **options)
     assert (again.stdout, again.stderr) == (first.stdout, "")
@@ -84,7 +88,7 @@ def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path,
         assert process.returncode == 130
     wait_until(lambda: not alive(processes))
     assert sql("SELECT 1 FROM jobs WHERE state = 'running' OR failures > 0") == []
-    assert "no worker takes them" in recli("status").stdout
+    assert "no worker takes them" in run("status").stdout
 
     for whole_family in (False, True):
         with start(*command) as process:
@@ -96,12 +100,12 @@ def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path,
     assert sql("SELECT 1 FROM recli_job_log WHERE text LIKE '%Resuming after epoch%'")
 
     monkeypatch.setenv("RECLI_HOME", str(tmp_path / "undisturbed"))
-    recli(*command)
+    results_of(open_database(Site.from_environment()), seeds=2, set={"hidden": 32, "epochs": 90})
     assert sql(SCORES) == resumed and len(resumed) == 180
 
 
 def test_two_commands_at_once_share_their_work():
-    both = [start(*PLAIN, "--seeds", seeds) for seeds in (3, 2)]
+    both = [start(*PLAIN, "--epochs", 12, "--seeds", seeds) for seeds in (3, 2)]
     for process in both:
         output, errors = process.communicate()
         assert process.returncode == 0 and "±" in output, errors
@@ -120,27 +124,27 @@ def test_cancel_stops_a_running_command():
 def test_a_failing_job_fails_its_own_cells_and_shows_its_error(tmp_path):
     (tmp_path / "broken").mkdir()
     (tmp_path / "broken" / "config.json").write_text('{"num_hidden_layers": 2}')
-    failed = recli(*PLAIN, "--features", tmp_path / "broken", status=1)
-    cells = json.loads(recli("results", "--format", "json").stdout)
+    failed = recli(*PLAIN, "--epochs", 2, "--features", tmp_path / "broken", status=1)
+    cells = json.loads(run("results", "--format", "json").stdout)
     assert [cell["state"] for cell in cells] == ["done", "failed"]
     job = sql("SELECT * FROM jobs WHERE state = 'failed' AND kind = 'encode'")[0]
     assert job["attempts"] == 3
-    assert job["error"] in recli("status").stdout and job["error"] in failed.stderr
-    assert recli("logs", job["job_id"]).stdout.count("--- on") == 3
+    assert job["error"] in run("status").stdout and job["error"] in failed.stderr
+    assert run("logs", job["job_id"]).stdout.count("--- on") == 3
     recli("retry", status=1)
     assert sql(f"SELECT attempts FROM jobs WHERE job_id = {job['job_id']}") == [{"attempts": 6}]
 
 
 @pytest.mark.parametrize("damage", ["truncate", "prune"])
-def test_lost_artifacts_are_rebuilt(tmp_path, damage):
-    recli(*PLAIN, "--seeds", "1")
+def test_lost_artifacts_are_rebuilt(sqlite, tmp_path, damage):
+    results_of(sqlite, set={"hidden": 32, "epochs": 2})
     if damage == "prune":
-        recli("cache", "prune")
-        assert "kept models" in recli("cache", "info").stdout
+        run("cache", "prune")
+        assert "kept models" in run("cache", "info").stdout
     else:
         for kind in ("parse", "graph"):
             next((tmp_path / "home" / "artifacts").glob(f"*/{kind}-*")).write_bytes(b"cut")
-    recli(*PLAIN)
+    recli(*PLAIN, "--epochs", "2")
     assert sql("SELECT DISTINCT attempts > 1 AS again FROM jobs WHERE kind = 'graph'") == [
         {"again": 1}
     ]

@@ -10,11 +10,12 @@ from benchmarks.comparison import share_with_a_claim
 from recli.orchestrator.analysis.comparison import compare
 from recli.orchestrator.analysis.intervals import Scored, margin
 from recli.orchestrator.analysis.resampling import Resampler
+from recli.orchestrator.queue.lookup import find_job
 from recli.orchestrator.queue.runs import RunWriter, SplitResult
 from recli.shared.errors import InputError
 from recli.shared.metrics import score
 from recli.shared.registry import METRICS
-from tests.support.grids import claim, open_run, plan, prepare, queued, submit
+from tests.support.grids import claim, open_run, plan, prepare, queued, recipe_of, submit
 from tests.support.processes import recli
 
 labels = st.sampled_from(["Other", "A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "C(e1,e2)"])
@@ -63,7 +64,9 @@ def finish(database, dev_and_errors, **flags):
     while queued(database):
         lease = claim(database)
         open_run(database, lease)
-        dev, errors = dev_and_errors[lease.title.split()[0]]
+        dev, errors = dev_and_errors[
+            find_job(database, recipe_of(database, lease).graph).spec.graph
+        ]
         answers = ["?" if n < errors + lease.spec.seed else e.label for n, e in enumerate(test)]
         rows = [
             {"example_id": e.id, "gold": e.label, "predicted": answer, "confidence": 1}
@@ -85,7 +88,7 @@ def test_dev_names_the_winner_and_test_judges_the_others(database):
         ("one: none glove", "worse"),
     ]
     shown = " ".join(recli("compare", "one").stdout.split())
-    assert "winner on dev is syn glove" in shown and "apart from it: chain glove." in shown
+    assert "winner on dev is GloVe, syntax" in shown and "apart from it: chain glove." in shown
     rows = json.loads(recli("compare", "one", "--against", "None", "--format", "json").stdout)
     assert [row["verdict"] for row in rows] == ["better", "better", "reference"]
 

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 
+from recli.orchestrator.queue.lookup import find_job
 from recli.shared.site import Site
 from recli.shared.store import schema
 from recli.shared.store.database import Database
@@ -91,3 +92,29 @@ def test_the_same_rows_in_postgresql_are_upgraded_when_asked(home, postgres, mon
         assert printed("sql", f"SELECT count(*) AS n FROM {view}") == [{"n": len(rows)}]
     run("export", "encoder", "--out", tmp_path / "model")
     assert_predicts_as_released(tmp_path / "model", "encoder")
+
+
+def test_the_jobs_of_kinds_that_the_fixture_lacks_are_upgraded_to_their_specs(empty_database):
+    encoder = {"encoder": {"source": "own/model", "revision": "1"}, "layers": [1, 2]}
+    inputs = {"parses": ["p"], "features": []}
+    payloads = {
+        "encode e": {"upload": "bank", "start": 0, "stop": 9, **encoder},
+        "parser t": {"upload": "bank", "shards": [], "epochs": 1, "seed": 0, "features": encoder},
+        "edges trained": inputs | {"features": ["e"], "method": "parser", "upload": "weights"},
+        "edges imported": inputs | {"method": "import", "upload": "parses"},
+        "edges allennlp": inputs | {"method": "allennlp", "archive": None, "digest": None},
+        "wordnet w": {"version": "3.0"},
+        "link l": {"wordnet": "w", "parses": ["p"], "hops": 0},
+    }
+    zeros = ("cost", "seconds", "token", "attempts", "failures", "setbacks", "not_before")
+    usual = dict.fromkeys(zeros, 0) | dict.fromkeys(("title", "queue", "cost_class"), "")
+    with (database := Database(Site.from_environment())).write() as connection:
+        command.upgrade(schema.alembic_config(connection), "0002")
+        table = sa.Table("recli_job", sa.MetaData(), autoload_with=connection)
+        for (kind, key), payload in zip(map(str.split, payloads), payloads.values(), strict=True):
+            own = {"kind": kind, "key": key, "payload": payload, "state": "done", "pruned": False}
+            connection.execute(table.insert(), usual | own)
+    schema.upgrade(database)
+    specs = [find_job(database, name.split()[1]).spec for name in payloads]
+    assert [spec.upload for spec in specs] == ["bank", "bank", "weights", "parses", *[None] * 3]
+    assert specs[2].source.features == specs[1].features and specs[1].features.pieces == "words"

@@ -20,7 +20,7 @@ def test_names_and_values_are_normalised():
     [
         ({"graphs": ","}, "graphs cannot be"),
         ({"set": {"hiden": "3"}}, "Did you mean 'hidden'"),
-        ({"set": {"layer": "gat"}}, "Did you mean 'rgat'"),
+        ({"set": {"layer": "rgatt"}}, "Did you mean 'rgat'"),
         ({"set": {"dropout": "1"}}, "dropout cannot be '1'"),
         ({"set": {"lr": "nan"}}, "lr cannot be 'nan'"),
         ({"set": {"hidden": True}}, "hidden cannot be True"),

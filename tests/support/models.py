@@ -15,7 +15,7 @@ def gpu_code_on_the_cpu():
     return mock.patch.object(devices, "BATCHED_DEVICES", {"cpu", "cuda"})
 
 
-OWN_LAYERS, TYPED_LAYERS = ("gcn", "rgcn", "rgat", "sgc"), ("rgcn", "rgat")
+TYPED_LAYERS = ("rgcn", "rgat")
 
 
 def config_of(model="gnn", **changed):

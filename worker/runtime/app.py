@@ -18,16 +18,19 @@ from celery.exceptions import SecurityWarning
 
 from recli.orchestrator.queue import workers
 from recli.orchestrator.queue.broker import TASK, Broker
+from recli.orchestrator.queue.lookup import unfinished_jobs
 from recli.orchestrator.queue.studies import update_studies
 from recli.shared.errors import InputError, Unavailable
-from recli.shared.registry import installed
+from recli.shared.registry import OWN_LAYERS, installed
 from recli.shared.site import Site
+from recli.shared.specs.jobs import EncodeJob
+from recli.shared.specs.pipeline import Encoding
 from recli.shared.states import Queue
 from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.database import Database
-from recli.shared.store.records import WorkerRecord
+from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
-from recli.worker.runtime.forking import warm_up
+from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_up
 from recli.worker.runtime.slots import plan_slots
 from recli.worker.runtime.supervisor import Supervisor
 from recli.worker.runtime.upkeep import Upkeep
@@ -69,7 +72,8 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
         )
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
     database, broker, store = _connect(site, site.broker_url)
-    slots = plan_slots(warm_up(), options.gpus, options.slots, options.threads)
+    gpus_found = warm_up(_libraries_for(database, options.only_grid_id))
+    slots = plan_slots(gpus_found, options.gpus, options.slots, options.threads)
 
     host = socket.gethostname()
     name = f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
@@ -101,6 +105,19 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
                 update_studies(database)
     if upkeep.refusal:
         raise upkeep.refusal
+
+
+def _libraries_for(database: Database, only_grid_id: int | None) -> list[str]:
+    """Each takes seconds to import, in the warm process or else in every job that needs it."""
+    if only_grid_id is None:
+        return ENCODER_MODULES
+    with database.read() as connection:
+        spec = GridRecord.one(connection, id=only_grid_id).spec
+        encoders = unfinished_jobs(connection, only_grid_id, EncodeJob.kind)
+    layers = [spec.get("set", {}).get("layer", "gcn")]
+    layers += [name for key in ("vary", "search") for name in spec.get(key, {}).get("layer", ())]
+    encodes = any(isinstance(own.spec_as(EncodeJob).features, Encoding) for own in encoders)
+    return ENCODER_MODULES * encodes + PYG_MODULES * any(own not in OWN_LAYERS for own in layers)
 
 
 def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactStore]:

@@ -19,9 +19,12 @@ from recli.shared.site import Site, make_folder
 from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.schema import REVISION, open_database
 from recli.shared.versions import CODE
+from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_modules
 from recli.worker.runtime.slots import plan_slots
 
-_PROBE = "import recli.worker.runtime.preload as p; print(p.torch.__version__, p.count_gpus())"
+_PROBE = "import {} as p; print(p.torch.__version__, p.count_gpus())".format(
+    ", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES))
+)
 
 
 def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:

@@ -18,12 +18,24 @@ _context = multiprocessing.get_context("forkserver")
 _lock = threading.Lock()
 
 
-def warm_up() -> int:
+ENCODER_MODULES = [
+    "recli.worker.pipeline.encode.encoder",
+    *(f"transformers.models.auto.{name}_auto" for name in ("modeling", "tokenization")),
+    "transformers.models.bert.modeling_bert",
+]
+PYG_MODULES = ["recli.worker.models.layers.pyg"]
+
+
+def warm_modules(wanted: list[str]) -> list[str]:
+    return ["recli.worker.runtime.preload", *wanted, "recli.worker.runtime.warm"]
+
+
+def warm_up(wanted: list[str]) -> int:
     """Start the warm process, and return the number of GPUs that a job can see."""
     os.environ.update(JOB_ENVIRONMENT)
     tempfile.tempdir = folder_for_sockets()  # the warm process listens on one
-    _context.set_forkserver_preload(["recli.worker.runtime.preload"])
-    with Child("recli.worker.runtime.preload:count_gpus") as probe:
+    _context.set_forkserver_preload(warm_modules(wanted))
+    with Child("recli.worker.runtime.warm:count_gpus") as probe:
         probe.wait(None)
         if not isinstance(count := probe.result(), int):
             raise RecliError("A job's process cannot start. Run `recli doctor`.")

@@ -1,4 +1,4 @@
-"""What the warm process imports, so that a job starts in milliseconds."""
+"""What the warm process always imports, so that a job starts in milliseconds."""
 
 # ruff: noqa: E402
 import gc
@@ -6,15 +6,10 @@ import gc
 gc.disable()  # importing makes a million objects, and frees few
 
 import sqlalchemy
-import torch
-import torch._dynamo  # optimisers import it on their first step
-import transformers.models.auto.modeling_auto
-import transformers.models.auto.tokenization_auto
-import transformers.models.bert.modeling_bert  # noqa: F401
+import torch._dynamo  # noqa: F401  # optimisers import it on their first step
 
-import recli.worker.pipeline.encode.encoder
 import recli.worker.runtime.job_process
-import recli.worker.stages.steps
+import recli.worker.stages.pipeline_jobs
 import recli.worker.stages.train
 from recli.worker.models.backends import kernels
 
@@ -24,11 +19,3 @@ if kernels.can_compile():
 # An engine opens no connection, but making the first one loads its driver.
 for url in ("sqlite://", "postgresql+psycopg://"):
     sqlalchemy.create_engine(url)
-
-# The collector would otherwise write to, and so copy, all of these objects in every job.
-gc.freeze()
-gc.enable()
-
-
-def count_gpus() -> int:
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0

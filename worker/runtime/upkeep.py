@@ -7,14 +7,12 @@ import threading
 import time
 from collections.abc import Callable
 
-import sqlalchemy as sa
-
 from recli.orchestrator.queue import workers
 from recli.orchestrator.queue.broker import Broker
 from recli.orchestrator.queue.reconciler import dispatch, reconcile
-from recli.orchestrator.queue.transitions import BACKLOG
+from recli.orchestrator.queue.transitions import Backlog, read_backlog
 from recli.shared.errors import RecliError
-from recli.shared.states import JobState
+from recli.shared.states import JobState, Queue
 from recli.shared.store.records import WorkerRecord
 from recli.shared.store.schema import SchemaMismatch, check_schema
 from recli.worker.runtime.supervisor import Supervisor
@@ -37,7 +35,7 @@ class Upkeep(threading.Thread):
         self._supervisor, self._broker, self._info = supervisor, broker, info
         self._database = supervisor.database
         self._idle_seconds, self._needed_at = idle_seconds, time.monotonic()
-        self._listen, self._lanes, self._foreign_grids = listen, {*info.queues}, set[str]()
+        self._listen, self._foreign_lanes, self._foreign_grids = listen, set[str](), set[str]()
         self.refusal: SchemaMismatch | None = None
 
     def run(self) -> None:
@@ -64,7 +62,7 @@ class Upkeep(threading.Thread):
     def _round(self) -> None:
         with self._database.read() as connection:
             check_schema(connection)
-            backlog = connection.execute(BACKLOG).all()
+            backlog = read_backlog(connection)
         workers.announce(self._database, self._info, self._database.site.lease_seconds)
         backlog = [row for row in backlog if self._info.only_grid_id in (None, row.grid_id)]
         for row in backlog:
@@ -75,16 +73,16 @@ class Upkeep(threading.Thread):
                     "Install the same version on both.",
                     *(row.name, row.code, self._info.code),
                 )
-        for lane in {row.queue for row in backlog} - self._lanes:
-            self._lanes.add(lane)
+        for lane in {row.queue for row in backlog} - {*Queue} - self._foreign_lanes:
             if self._info.serves(lane):
-                self._listen(lane)
+                self._listen(lane)  # in every round, because an outage can lose the request
             elif lane.split()[0] in self._info.queues:
+                self._foreign_lanes.add(lane)
                 log.warning("Taking no job of the queue %r: this worker lacks a plug-in.", lane)
         self._stop_if_idle([row for row in backlog if row.code == self._info.code])
         reconcile(self._database, self._broker, self._info.only_grid_id)
 
-    def _stop_if_idle(self, backlog: list[sa.Row]) -> None:
+    def _stop_if_idle(self, backlog: list[Backlog]) -> None:
         """Waiting jobs are a reason to stay only while something runs that could release them."""
         ours = {row.state for row in backlog if self._info.serves(row.queue)}
         anything_runs = any(row.state == JobState.RUNNING for row in backlog)

@@ -4,7 +4,7 @@
 STAGES = {
     kind: f"recli.worker.stages.{module}:{kind}"
     for module, kinds in {
-        "steps": ("parse", "encode", "gather", "edges", "graph"),
+        "pipeline_jobs": ("parse", "encode", "gather", "edges", "graph"),
         "kg": ("wordnet", "link", "embed", "audit"),
         "train": ("trial", "final"),
         "parser": ("parser",),

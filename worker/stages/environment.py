@@ -3,23 +3,24 @@
 import platform
 import resource
 import sys
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import optuna
 import spacy
 import torch
-import transformers
 
 from recli.shared.versions import CODE
 
 
 def describe_environment(device: torch.device) -> dict[str, Any]:
-    libraries = (torch, np, spacy, transformers, optuna)
+    libraries = (torch, np, spacy, optuna)
     return {
         "recli": CODE,
         "python": platform.python_version(),
         **{library.__name__: str(library.__version__) for library in libraries},
+        **{name: version(name) for name in ("transformers", "torch_geometric")},  # unimported
         "platform": platform.platform(),
         "processor": (
             torch.cuda.get_device_name(device)

@@ -15,7 +15,7 @@ from recli.worker.pipeline.knowledge.audit import audit as audit_knowledge
 from recli.worker.pipeline.knowledge.facts import Facts
 from recli.worker.pipeline.knowledge.links import link as link_entities
 from recli.worker.stages.context import Job
-from recli.worker.stages.inputs import knowledge_of, parses_of
+from recli.worker.stages.loading import knowledge_of, parses_of
 
 log = logging.getLogger("recli")
 

@@ -21,7 +21,7 @@ from recli.worker.inputs.devices import default_device
 from recli.worker.stages import STAGES
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.inputs import training_data
+from recli.worker.stages.loading import training_data
 from recli.worker.stages.train import save_weights
 from recli.worker.training.trainer import Trainer
 

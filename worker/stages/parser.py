@@ -8,7 +8,7 @@ from recli.worker.inputs.features import FeatureTable
 from recli.worker.inputs.graph import Graph
 from recli.worker.stages.checkpoints import Checkpoints
 from recli.worker.stages.context import Job
-from recli.worker.stages.inputs import vectors_of
+from recli.worker.stages.loading import vectors_of
 from recli.worker.training.edge_trainer import Bank, EdgeTrainer
 
 log = logging.getLogger("recli")

@@ -21,7 +21,7 @@ from recli.worker.stages.checkpoints import Checkpoints
 from recli.worker.stages.context import Job
 from recli.worker.stages.environment import describe_environment, peak_memory_mb
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.inputs import training_data
+from recli.worker.stages.loading import training_data
 from recli.worker.training.loop import Diverged
 from recli.worker.training.trainer import Trainer
 

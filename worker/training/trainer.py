@@ -15,7 +15,7 @@ from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable
 from recli.worker.models.backends.choice import backend_for
-from recli.worker.models.layers.relations import RelationWeights
+from recli.worker.models.layers.relation_weights import RelationWeights
 from recli.worker.models.network import Network, Shape, make_network
 from recli.worker.training.loop import TrainingLoop, rise_and_fall
 

@@ -163,7 +163,7 @@ def test_facts_can_be_edited_and_explained_and_direct_ones_stay_hidden(
     assert ask("newcomer,collioure", "--add-fact", "newcomer", "is_a", "collioure")[0] == unknown
     (tmp_path / "more.tsv").write_text("newcomer\tcountry\tfrance\nnewcomer\tnear\tvienna\n")
     monkeypatch.setattr(
-        "recli.orchestrator.sources.facts.Folder", lambda _: Folder(tmp_path / "cache")
+        "recli.orchestrator.sources.kg_import.Folder", lambda _: Folder(tmp_path / "cache")
     )
     _, facts, notes = ask("newcomer,collioure", "--kg-source", tmp_path / "more.tsv")
     assert (

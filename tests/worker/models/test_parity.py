@@ -8,10 +8,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recli.shared.registry import OWN_LAYERS
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.models.backends.dropout import dropout
 from recli.worker.pipeline.graphs.building import build_graph
-from tests.support.models import OWN_LAYERS, assert_equal_to_pyg, gpu_code_on_the_cpu, make_model
+from tests.support.models import assert_equal_to_pyg, gpu_code_on_the_cpu, make_model
 from tests.worker.strategies import graph_names, parses, prunings, switches
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from recli.orchestrator.disk import evict
-from recli.orchestrator.sources.facts import import_knowledge
+from recli.orchestrator.sources.kg_import import import_knowledge
 from recli.shared.datasets.example import Sentence
 from recli.shared.downloads import wordnet
 from recli.shared.downloads.parsers import ENGLISH, fetch_parser

@@ -11,7 +11,7 @@ from recli.worker.inputs.receptive_field import Block
 from recli.worker.models.backends.messages import on_device_of, rows_of
 from recli.worker.models.backends.relations import Groups
 from recli.worker.models.layers.layer import Layer
-from recli.worker.models.layers.relations import RelationWeights
+from recli.worker.models.layers.relation_weights import RelationWeights
 
 
 class RGAT(Layer):

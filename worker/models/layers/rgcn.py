@@ -10,7 +10,7 @@ from recli.worker.inputs.receptive_field import Block
 from recli.worker.models.backends.messages import on_device_of, terms_of
 from recli.worker.models.backends.relations import Groups
 from recli.worker.models.layers.layer import Layer
-from recli.worker.models.layers.relations import RelationWeights
+from recli.worker.models.layers.relation_weights import RelationWeights
 
 
 class RGCN(Layer):

@@ -10,7 +10,7 @@ from recli.worker.pipeline.graphs.entity_nodes import with_knowledge
 from recli.worker.pipeline.graphs.semantic import SemanticEdges
 from recli.worker.pipeline.parse.spacing import spaced
 from recli.worker.stages.context import Job
-from recli.worker.stages.inputs import knowledge_of, parses_of, sentences_of, vectors_of
+from recli.worker.stages.loading import knowledge_of, parses_of, sentences_of, vectors_of
 
 log = logging.getLogger("recli")
 
