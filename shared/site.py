@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import platformdirs
-
 from recli.shared.errors import InputError
 
 # The first is greedy, so that a password with an unescaped @ or / is hidden whole.
@@ -35,6 +33,8 @@ class Site:
     @classmethod
     def from_environment(cls, **given: object) -> "Site":
         """`given` replaces variables, by their fields' names. An empty text unsets one."""
+        import platformdirs  # which `recli --help` does without
+
         names = [own.name for own in fields(cls)]
         texts = {name: str(given.get(name, os.environ.get(_variable(name), ""))) for name in names}
         values: dict[str, Any] = {name: text or None for name, text in texts.items()}

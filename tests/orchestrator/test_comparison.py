@@ -88,7 +88,9 @@ def test_dev_names_the_winner_and_test_judges_the_others(database):
         ("one: none glove", "worse"),
     ]
     shown = " ".join(recli("compare", "one").stdout.split())
-    assert "winner on dev is GloVe, syntax" in shown and "apart from it: chain glove." in shown
+    assert (
+        "winner on dev is GloVe, syntax" in shown and "apart from it: GloVe, word order." in shown
+    )
     rows = json.loads(recli("compare", "one", "--against", "None", "--format", "json").stdout)
     assert [row["verdict"] for row in rows] == ["better", "better", "reference"]
 

@@ -11,10 +11,19 @@ import torch._dynamo  # noqa: F401  # optimisers import it on their first step
 import recli.worker.runtime.job_process
 import recli.worker.stages.pipeline_jobs
 import recli.worker.stages.train
+from recli.shared.specs.models import GnnConfig
 from recli.worker.models.backends import kernels
 
 if kernels.can_compile():
     import recli.worker.models.backends.kernels.optimiser  # noqa: F401
+    from recli.worker.models.backends.kernels import segments
+
+    # Each run would spend a fifth of a second on these. They are for BERT and the default width.
+    hidden = GnnConfig.hidden
+    for inputs in (768, hidden):
+        segments.product(inputs, hidden)
+        segments.adamw(inputs, hidden)
+    segments.row_gradients(hidden, hidden)
 
 # An engine opens no connection, but making the first one loads its driver.
 for url in ("sqlite://", "postgresql+psycopg://"):
