@@ -35,9 +35,10 @@ def tabular(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     kinds = [
         "r" if rows and all(_NUMBERS(row[n]) for row in rows) else "l" for n in range(len(columns))
     ]
+    ragged = ""
     if (room := _room(columns, rows)) < _widths(columns, rows)[0] - _PADDING:
-        kinds[0] = f"p{{{room:.0f}pt}}"
-    header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in (columns, *rows))
+        kinds[0], ragged = f"p{{{room:.0f}pt}}", r"\raggedright "
+    header, *body = (ragged + " & ".join(map(_cell, row)) + r" \\" for row in (columns, *rows))
     lines = [rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
