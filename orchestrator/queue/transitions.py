@@ -63,7 +63,8 @@ def move(connection: sa.Connection, job_ids: Sequence[int], state: JobState, **v
             seconds = values["seconds"] * row["jobs"] if "seconds" in values else row["seconds"]
             changes.append({**row, **{amount: -row[amount] for amount in _AMOUNTS}})
             changes.append({**row, "state": state, "seconds": seconds})
-        connection.execute(_ADD_TO_TALLY, changes)
+        if changes:  # a trained parser's job can outlast its grid
+            connection.execute(_ADD_TO_TALLY, changes)
         connection.execute(sa.update(job).where(job.c.id.in_(ids)).values(state=state, **values))
         connection.execute(
             sa.update(grid_job).where(grid_job.c.job_id.in_(ids)).values(state=state)
