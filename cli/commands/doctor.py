@@ -10,7 +10,7 @@ from recli.shared.site import Site
 
 @click.command()
 def doctor() -> None:
-    """Check the settings, services, models and devices of this machine."""
+    """Check the variables, plug-ins, services, models and devices here."""
     from recli.worker.runtime.diagnosis import diagnose
 
     healthy = True

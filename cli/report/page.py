@@ -17,7 +17,7 @@ from recli.cli.views import drawing
 from recli.cli.views.comparison import conclusion, method
 from recli.cli.views.notes import audit_notes, audits_of, graph_notes
 from recli.cli.views.output import note
-from recli.cli.views.results import metric_title
+from recli.cli.views.result_rows import metric_title
 from recli.orchestrator.analysis.comparison import compare
 from recli.orchestrator.analysis.curves import Predicted, Predictions, curves
 from recli.orchestrator.analysis.importance import importances

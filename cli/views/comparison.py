@@ -8,7 +8,8 @@ import click
 from recli.cli.views.formats import print_records, print_rows
 from recli.cli.views.latex import floats, tabular, with_needs
 from recli.cli.views.output import count, printable
-from recli.cli.views.results import metric_title, print_skipped
+from recli.cli.views.result_rows import metric_title
+from recli.cli.views.results import print_skipped
 from recli.orchestrator.analysis.comparison import Comparison
 from recli.orchestrator.analysis.intervals import LEVEL
 from recli.shared.store.records import GridRecord

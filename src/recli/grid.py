@@ -45,7 +45,7 @@ class Grid:
         return f"<recli.Grid {progress.name!r}: {progress.state}, {headline(progress)}>"
 
     def _repr_html_(self) -> str:
-        from recli.cli.views.results import results_html
+        from recli.cli.views.captioned import results_html
 
         return results_html(self._database, self._record, headline(self._progress()))
 
@@ -112,7 +112,7 @@ class Grid:
         GloVe, no graph & ...
         \end{table}
         """
-        from recli.cli.views.results import results_latex
+        from recli.cli.views.captioned import results_latex
 
         return results_latex(self._database, self._record, metric, per_label)
 

@@ -1,0 +1,81 @@
+"""A grid's results as text, for whichever kind of table shows them."""
+
+from collections.abc import Sequence
+
+from recli.cli.views.output import count
+from recli.orchestrator.analysis.published import CITATIONS
+from recli.orchestrator.analysis.rescoring import LabelResult
+from recli.orchestrator.analysis.results import Result
+from recli.shared.datasets.labels import Scoring
+from recli.shared.states import JobState
+from recli.shared.store.records import CellRecord, GridRecord
+
+LABEL_HEADER = ["Label", "Examples", "Precision", "Recall", "F1"]
+
+
+def metric_title(grid: GridRecord) -> str:
+    return Scoring(grid.metric, grid.negative_label).title
+
+
+def readable_rows(cells: list[Result], test_header: str) -> list[dict[str, str]]:
+    varied = sorted({key for cell in cells for key in cell.varied})
+    usual = {"model": "gnn", "graph": None, "features": None, "kg": "none"}
+    axes = [
+        axis for axis, value in usual.items() if any(getattr(cell, axis) != value for cell in cells)
+    ]
+    rows = []
+    for cell in cells:
+        row = {axis: getattr(cell, axis) for axis in axes}
+        row |= {key: value_text(cell.varied.get(key, "")) for key in varied}
+        row.setdefault("layer", (cell.params or {}).get("layer", ""))
+        row |= {
+            "seeds": str(cell.seeds),
+            "dev": score_text(cell.dev_mean),
+            test_header: score_text(cell.test_mean, cell.test_std),
+            "test weighted F1": score_text(cell.test_weighted_f1),
+        }
+        if "kg" in axes:
+            row["test unseen"] = score_text(cell.test_unseen_mean)
+        if any(other.published.f1 for other in cells):
+            row["published"] = score_text(cell.published.f1) + "?" * cell.published.is_doubtful
+            if second := cell.published.second_f1:
+                row["published"] += f" ({score_text(second)})"
+        if any(other.state != JobState.DONE for other in cells):
+            row["state"] = cell.state
+        rows.append(row)
+    return rows
+
+
+def label_row(own: LabelResult) -> list[str]:
+    scores = score_text(own.precision), score_text(own.recall), score_text(own.f1, own.f1_std)
+    return [own.label, f"{own.support:,}", *scores]
+
+
+def best_on_dev(cells: list[Result]) -> Result | None:
+    done = (cell for cell in cells if cell.state == JobState.DONE)
+    return max(done, key=lambda cell: cell.dev_mean or 0, default=None)
+
+
+def seeds_of(cells: Sequence[CellRecord]) -> str:
+    fewest, most = min(cell.seeds for cell in cells), max(cell.seeds for cell in cells)
+    return f"up to {count(most, 'seed')}" if fewest < most else count(most, "seed")
+
+
+def rescored_note(grid: GridRecord, by: str | None) -> list[str]:
+    is_other = by and by.lower() != grid.metric
+    return [f"Settings and epochs were chosen by {metric_title(grid)}."] if is_other else []
+
+
+def published_note(cells: list[Result], grid: GridRecord) -> list[str]:
+    if not any(cell.published.f1 for cell in cells):
+        return []
+    doubts = " A ? marks a likely misprint." * any(cell.published.is_doubtful for cell in cells)
+    return [f"Published: {CITATIONS[grid.spec['benchmark']]}.{doubts}"]
+
+
+def score_text(value: float | None, spread: float | None = None) -> str:
+    return " ± ".join(f"{own:.3f}" for own in (value, spread) if own is not None)
+
+
+def value_text(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value).lower()
