@@ -17,7 +17,7 @@ def test_a_grid_takes_its_roles_from_allennlp(request, site, tmp_path):
     if not request.config.getoption("--allennlp"):
         pytest.skip("builds a 2.5 GB environment; opt in with --allennlp")
     bert = fetch_encoder(resolve_encoder(TINY_BERT, site), site)
-    script = Path(__file__).parents[1] / "support" / "allennlp_tiny.py"
+    script = Path(__file__).parents[2] / "support" / "allennlp_tiny.py"
     subprocess.run(
         [allennlp_python(site), "-I", script, bert, TINY_BERT, tmp_path / "tiny"], check=True
     )
