@@ -28,7 +28,7 @@ OFFICIAL_F1, ACCURACY = Metric("SemEval's official macro-F1"), Metric("accuracy"
 MACRO_F1, MICRO_F1, WEIGHTED_F1 = Metric("macro-F1"), Metric("micro-F1"), Metric("weighted F1")
 
 _DIRECTION = re.compile(r"\((e1,e2|e2,e1)\)$")
-_PARTS = ("precision", "recall", "f1")
+PARTS = ("precision", "recall", "f1")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def score(
     micro = _prf(*(n.total() - n[negative or ""] for n in (correct, answered, actual)))
     labels = sorted(actual)
     overall = {"accuracy": correct.total() / len(gold)}
-    for part in _PARTS:
+    for part in PARTS:
         values = [per_label[label][part] for label in labels]
         overall[f"macro_{part}"] = fmean(values)
         overall[f"weighted_{part}"] = fmean(values, [actual[label] for label in labels])
@@ -93,7 +93,7 @@ def _official(*counts: Counter[str]) -> dict[str, float]:
         _prf(correct[relation], answered[relation], actual[relation])
         for relation in sorted(actual.keys() - {"Other"})
     ]
-    return {f"official_{part}": fmean([row[part] for row in rows] or [0]) for part in _PARTS}
+    return {f"official_{part}": fmean([row[part] for row in rows] or [0]) for part in PARTS}
 
 
 def _by_relation(counts: Counter[str]) -> Counter[str]:
@@ -105,7 +105,7 @@ def _by_relation(counts: Counter[str]) -> Counter[str]:
 
 def _prf(correct: int, answered: int, actual: int) -> dict[str, float]:
     if not correct:
-        return dict.fromkeys(_PARTS, 0.0)
+        return dict.fromkeys(PARTS, 0.0)
     return {
         "precision": correct / answered,
         "recall": correct / actual,

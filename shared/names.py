@@ -93,8 +93,8 @@ class Axes:
 
     def features_title(self, among: Iterable["Axes"] = ()) -> str:
         """A model's name without its owner or its path, unless another cell's is then the same."""
-        short = Path(self.features).name
-        if len({self.features, *(c.features for c in among if Path(c.features).name == short)}) > 1:
+        short, others = Path(self.features).name, {c.features for c in among} - {self.features}
+        if any(Path(other).name == short for other in others):
             return self.features
         return {"bert": "BERT", "glove": "GloVe"}.get(self.features, short)
 

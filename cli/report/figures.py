@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from recli.cli.views.drawing import COLOURS
+from recli.cli.views.result_rows import score_text
 from recli.orchestrator.analysis.comparison import Compared
 from recli.orchestrator.analysis.curves import Curve
 from recli.orchestrator.analysis.results import Result
@@ -30,8 +31,7 @@ def heat_map(cells: Sequence[Result]) -> Figure:
     values, texts = np.full((len(rows), len(columns)), np.nan), {}
     for cell in cells:
         place = rows.index(row_of(cell)), columns.index(cell.features_title(cells))
-        values[place], texts[place] = cell.test_mean, f"{cell.test_mean:.3f}"
-        texts[place] += "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
+        values[place], texts[place] = cell.test_mean, score_text(cell.test_mean, cell.test_std)
         if cell.published.f1:
             texts[place] += f"  [{cell.published.f1:.3f}{'?' * cell.published.is_doubtful}]"
     axes = _axes(2.1 * len(columns), 0.32 * len(rows))

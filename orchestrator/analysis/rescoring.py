@@ -12,14 +12,12 @@ from recli.orchestrator.analysis.results import Result, read_results
 from recli.orchestrator.queue.lookup import cells_of
 from recli.orchestrator.queue.summaries import final_runs
 from recli.shared.datasets.labels import Scoring
-from recli.shared.metrics import score
+from recli.shared.metrics import PARTS, score
 from recli.shared.names import Axes
 from recli.shared.registry import METRICS
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord
 from recli.shared.store.tables import prediction
-
-_PARTS = ("precision", "recall", "f1")
 
 
 @dataclass(frozen=True)
@@ -71,9 +69,7 @@ def results_per_label(database: Database, grid: GridRecord) -> list[LabelResult]
     for own in cells:
         seeds = [score(*pair, None).per_label for pair in _predictions(database, own, "test")]
         for label in sorted({label for seed in seeds for label in seed}):
-            parts = [
-                [s.get(label, {}).get(part, 0) for s in seeds] for part in ("support", *_PARTS)
-            ]
+            parts = [[s.get(label, {}).get(part, 0) for s in seeds] for part in ("support", *PARTS)]
             support, precision, recall, f1 = map(fmean, parts)
             scores = round(support), precision, recall, f1, _spread(parts[-1])
             results.append(LabelResult(own, label, *scores))

@@ -1,4 +1,4 @@
-"""Finding a grid by its name."""
+"""Finding stored grids, cells, jobs and recipes."""
 
 from typing import TYPE_CHECKING, Any
 

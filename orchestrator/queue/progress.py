@@ -54,7 +54,7 @@ def read_progress(database: Database, grid_id: int) -> Progress:
     by_queue: dict[str, Counter[str]] = {}
     for total in sorted(totals, key=lambda total: total.queue):
         by_queue.setdefault(total.queue, Counter())[total.state] += total.jobs
-    state = state_of({total.state for total in totals}, row.cancelled)
+    state = _state_of({total.state for total in totals}, row.cancelled)
     able = [w for w in workers if w.code == row.code]
     queued = [lane for lane, counts in by_queue.items() if counts[JobState.QUEUED]]
     stuck = [lane for lane in queued if not any(own.serves(lane) for own in able)]
@@ -94,7 +94,7 @@ def read_errors(database: Database, grid_id: int) -> list[JobRecord]:
         return list(map(JobRecord.of, connection.execute(troubled)))
 
 
-def state_of(job_states: set[JobState], cancelled: bool) -> JobState:
+def _state_of(job_states: set[JobState], cancelled: bool) -> JobState:
     if job_states == {JobState.DONE}:
         return JobState.DONE
     if cancelled:

@@ -14,7 +14,7 @@ from recli.shared.downloads.allennlp import encoder_of
 from recli.shared.downloads.parsers import resolve_parser
 from recli.shared.errors import InputError, unknown
 from recli.shared.hashing import file_digest
-from recli.shared.names import canonical_graph, own_name, semantic_parts
+from recli.shared.names import canonical_graph, semantic_parts
 from recli.shared.registry import GRAPHS, SEMANTIC_GRAPHS
 from recli.shared.semantics.alignment import Alignment, align
 from recli.shared.semantics.banks import read_bank
@@ -120,7 +120,6 @@ def import_parses(
     skip_unaligned: bool,
     encoding: str | None = None,
 ) -> Alignment:
-    name = own_name(name)
     parses = [parsed for file in files for parsed in read_bank(file, name, encoding)]
     alignment = align(parses, (example.sentence for example in dataset.corpus))
     if not (skip_unaligned and alignment.edges):

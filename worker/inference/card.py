@@ -41,8 +41,8 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
         *trained.notes(),
         *skipped_note(grid.skipped),
         "## What it needs",
-        "recli with those plug-ins, and no database or service.\
- A published parser, encoder or set of word vectors is "
+        "recli with those plug-ins, and no database or service. "
+        "A published parser, encoder or set of word vectors is "
         "downloaded on first use, at the revision in `model.json`. All else is in this folder, "
         "under the licence of the data or the model that it came from.",
     ]

@@ -70,8 +70,8 @@ def sentence_piece(folder):
             **{f"{name}_id": number for number, name in enumerate(special)},
             **{f"{name}_piece": piece for name, piece in special.items()},
         )
-    site = {"do_lower_case": False, "vocab_type": "spm"}
-    (folder / "tokenizer_config.json").write_text(json.dumps(site))
+    config = {"do_lower_case": False, "vocab_type": "spm"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
 
 
 @pytest.fixture(scope="module", params=[word_piece, byte_level, sentence_piece])
