@@ -1,4 +1,4 @@
-"""Random sentences, and random knowledge graphs with Wikidata's shape."""
+"""Random semantic roles, and random knowledge graphs with Wikidata's shape."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from recli.worker.inputs.graph import Graph
-from recli.worker.inputs.parses import ROOT, Parses
-from recli.worker.inputs.ragged import expand, offsets_of, select
+from recli.worker.inputs.parses import Parses
+from recli.worker.inputs.ragged import select
 
 _AT_ONCE = 500_000
-_RELATIONS, _ROLES = 45, 30
+_ROLES = 30
 _FACTS_PER_ENTITY, _PROPERTIES = 8, 1500
 _LINES = {
     ".tsv": "Q{}\tP{}\tQ{}\n",
@@ -18,19 +18,6 @@ _LINES = {
         "http://www.wikidata.org/"
     ),
 }
-
-
-def random_parses(lengths: np.ndarray, random: np.random.Generator) -> Parses:
-    """Each token hangs below an earlier one. The entities are the first and the last but one."""
-    offsets = offsets_of(lengths)
-    place, sentence = expand(np.zeros_like(lengths), lengths)
-    heads = np.where(place, offsets[sentence] + random.integers(place.clip(min=1)), ROOT)
-    spans = np.stack([offsets[:-1], offsets[:-1] + 1, offsets[1:] - 2, offsets[1:] - 1], 1)
-    words = [f"w{n}" for n in random.zipf(1.2, len(place))]
-    tags = [f"t{n}" for n in (_RELATIONS ** random.random(len(place))).astype(int)]
-    types = [""] * 2 * len(lengths)
-    arrays = offsets, heads, spans.reshape(-1, 2, 2), np.ones(len(words), dtype=bool)
-    return Parses(words, tags, words, tags, tags, types, *arrays)
 
 
 def random_roles(parses: Parses, random: np.random.Generator) -> Graph:

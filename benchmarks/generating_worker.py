@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchmarks.generated import random_parses
 from recli.shared.site import Site
 from recli.shared.specs.jobs import EncodeJob, ParseJob
+from recli.worker.inputs.generated import random_parses
 from recli.worker.runtime.app import WorkerOptions, serve
 from recli.worker.stages import STAGES
 

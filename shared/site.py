@@ -12,6 +12,7 @@ from recli.shared.errors import InputError
 
 # The first is greedy, so that a password with an unescaped @ or / is hidden whole.
 _PASSWORDS = (re.compile(r"://[^:/]*:(.+)@"), re.compile(r"(?i)password=([^&\s]+)"))
+_SECONDS = {"lease_seconds": "30", "checkpoint_seconds": "60", "stall_seconds": "120"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class Site:
     allennlp_python: Path | None
     lease_seconds: float
     checkpoint_seconds: float
-    gpus: str | None  # this and the next two are defaults of `recli worker`'s flags
+    stall_seconds: float
+    gpus: str | None  # this and the next three are defaults of `recli worker`'s flags
+    memory: str | None
     slots: str | None
     threads: str | None
 
@@ -44,7 +47,7 @@ class Site:
             values["artifacts"] = str(Path(values["artifacts"]).expanduser().absolute())
         values["home"] = values["home"] or platformdirs.user_data_path("recli")
         values["cache"] = values["cache"] or platformdirs.user_cache_path("recli")
-        for name, default in (("lease_seconds", "30"), ("checkpoint_seconds", "60")):
+        for name, default in _SECONDS.items():
             values[name] = _seconds(name, texts[name] or default)
         return cls(**values)
 

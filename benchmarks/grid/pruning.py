@@ -76,7 +76,7 @@ def print_pruning(database: Database, grid: GridRecord, retrain: int) -> None:
 def _train_to_the_end(recipe_key: str, params: dict[str, Any], seed: int) -> float:
     torch.set_num_threads(1)
     database = Database(Site.from_environment())
-    recipe, lease = find_recipe(database, recipe_key), Lease(0, 0, "", JobSpec(), True)
+    recipe, lease = find_recipe(database, recipe_key), Lease(0, 0, "", JobSpec())
     reader = Job(lease, database, torch.device("cpu"))
     data = training_data(reader, recipe, Evaluation(database, recipe))
     best = 0.0

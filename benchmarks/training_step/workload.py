@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.generated import random_parses, random_roles
+from benchmarks.generated import random_roles
 from recli.shared.specs.models import GnnConfig
 from recli.worker.inputs.examples import ExampleGraphs
+from recli.worker.inputs.generated import random_parses
 from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.parses import Parses
 from recli.worker.pipeline.graphs.building import build_graph

@@ -9,8 +9,16 @@ from recli.shared.site import Site
 
 
 @click.command()
-def doctor() -> None:
+@click.option("--gpu", is_flag=True, help="Compare every model and layer on each GPU with the CPU.")
+def doctor(gpu: bool) -> None:
     """Check the variables, plug-ins, services, models and devices here."""
+    if gpu:
+        from recli.worker.selftest.report import report
+
+        text, passed = report()
+        click.echo(output.printable(text))
+        sys.exit(0 if passed else 1)
+
     from recli.worker.runtime.diagnosis import diagnose
 
     healthy = True

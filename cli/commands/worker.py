@@ -1,6 +1,7 @@
 """`worker`."""
 
 import math
+import re
 
 import click
 
@@ -27,12 +28,26 @@ def _gpus(given: str | None) -> list[int] | None:
     return list(dict.fromkeys(map(int, numbers)))
 
 
+def _megabytes(given: str | None) -> int | None:
+    if given is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mgt])i?b?", given.strip().lower())):
+        raise InputError(f"--memory takes a size with its unit, as in 16G or 800M; not {given!r}.")
+    return int(float(found[1]) * 1000 ** "mgt".index(found[2]))
+
+
 _count = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--queues", default=",".join(Queue), metavar="LIST", help="The queues to serve.")
-@click.option("--gpus", metavar="0,1|none", envvar="RECLI_GPUS", help="[default: all it can see]")
+@click.option("--gpus", metavar="0,1|none", envvar="RECLI_GPUS", help="[default: all that work]")
+@click.option(
+    "--memory",
+    metavar="16G",
+    envvar="RECLI_MEMORY",
+    help="For all of its jobs.  [default: what the machine and its cgroup allow]",
+)
 @click.option(
     "--slots",
     type=_count,
@@ -60,6 +75,7 @@ _count = click.IntRange(min=1)
 def worker(
     queues: str,
     gpus: str | None,
+    memory: str | None,
     slots: int | None,
     threads: int | None,
     idle_seconds: float,
@@ -68,6 +84,7 @@ def worker(
     """Take jobs from a cluster's queues. SIGTERM or Ctrl-C hands the running ones back."""
     from recli.worker.runtime.app import WorkerOptions, serve
 
-    options = WorkerOptions(_queues(queues), _gpus(gpus), slots, threads, idle_seconds, only_grid)
+    share = (_gpus(gpus), _megabytes(memory), slots, threads)
+    options = WorkerOptions(_queues(queues), *share, idle_seconds, only_grid)
     start_logging(timestamps=True)
     serve(Site.from_environment(), options)

@@ -12,7 +12,9 @@ import click
 from recli.cli.views.formats import print_rows
 from recli.cli.views.notebook import progress_display
 from recli.cli.views.output import count, in_notebook, note, printable
+from recli.orchestrator.queue.obstacles import obstacles
 from recli.orchestrator.queue.progress import Progress
+from recli.shared.resources import CPU, gigabytes, split_lane
 from recli.shared.states import JobState
 from recli.shared.store.records import JobRecord
 
@@ -40,7 +42,10 @@ def headline(progress: Progress) -> str:
     if retried := sum(job.state != JobState.FAILED for job in progress.errors):
         parts.append(f"{retried} being tried again")
     if progress.unserved:
-        parts.append(f"waiting for a worker on {', '.join(progress.unserved)}")
+        healthy = "healthy " * any(own.stopped for own in progress.workers)
+        parts.append(f"waiting for a {healthy}worker on {', '.join(progress.unserved)}")
+    if progress.too_large:
+        parts.append("waiting for a worker with more memory")
     return ", ".join(parts)
 
 
@@ -73,12 +78,17 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
     told: set[str] = set()
 
     def tell_new_errors(progress: Progress) -> None:
-        for job in progress.errors if progress.state == JobState.RUNNING else ():
-            if (
-                cause := re.sub(r"\w*\d\w*", "", job.error or "")
-            ) not in told:  # without its file's name
+        if progress.state != JobState.RUNNING:
+            return
+        news = [(line, line) for line in map(printable, obstacles(progress))]
+        causes = {ailment.cause for own in progress.workers for ailment in own.ailments}
+        news += [
+            (j.error or "", error_lines([j])[0]) for j in progress.errors if j.error not in causes
+        ]
+        for cause, line in news:
+            if (cause := re.sub(r"\w*\d\w*", "", cause)) not in told:  # without its file's name
                 told.add(cause)
-                note(error_lines([job])[0], "yellow")
+                note(line, "yellow")
 
     if in_notebook():
         display = progress_display()
@@ -155,15 +165,20 @@ def print_status(progress: Progress, is_cluster: bool) -> None:
                 worker.name,
                 ",".join(worker.queues),
                 ", ".join(f"{n} x {device}" for device, n in Counter(worker.devices).items()),
+                gigabytes(worker.capacity[CPU]),
+                "sick" if not worker.healthy_devices else "ailing" if worker.ailments else "ok",
                 worker.code
                 + ("" if worker.code == progress.code else f", not {progress.code}: takes no job"),
             ]
             for worker in progress.workers
         ]
-        print_rows(["worker", "queues", "slots", "version"], rows)
+        print_rows(["worker", "queues", "slots", "memory", "health", "version"], rows)
+    if lines := obstacles(progress):
+        click.echo(printable("\n".join(["", *lines])))
     if progress.unserved:
-        queues = ",".join(dict.fromkeys(lane.split()[0] for lane in progress.unserved))
-        plugins = sorted({name for lane in progress.unserved for name in lane.split()[1:]})
+        lanes = list(map(split_lane, progress.unserved))
+        queues = ",".join(dict.fromkeys(queue for queue, _ in lanes))
+        plugins = sorted({name for _, names in lanes for name in names})
         where = f", where {' and '.join(plugins)} is installed" * bool(plugins)
         remedy = (
             f"Start one with `recli worker --queues {queues}`{where}."

@@ -16,8 +16,9 @@ from recli.orchestrator.queue.broker import Broker
 from recli.orchestrator.queue.studies import update_studies
 from recli.orchestrator.queue.workers import forget_dead_neighbours
 from recli.shared.downloads.conda import redis_server
-from recli.shared.errors import RecliError, Unavailable
+from recli.shared.errors import InputError, RecliError, Unavailable
 from recli.shared.site import folder_for_sockets, make_folder
+from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.database import Database
 
 _MAX_RESTARTS = 3
@@ -38,6 +39,10 @@ class Service:
                 env=env,
                 start_new_session=True,  # Ctrl-C reaches only us, and we stop things in order
             )
+
+    @property
+    def has_refused(self) -> bool:
+        return self._process.poll() == InputError.exit_code
 
     @property
     def is_running(self) -> bool:
@@ -71,7 +76,7 @@ def _check_space(database: Database) -> None:
     folders += [Path(str(database.url.database)).absolute().parent] if database.is_sqlite else []
     for folder in folders:
         if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
-            raise Unavailable(f"The disk of {folder} is full. Free some space.")
+            raise InputError(f"The disk of {folder} is full. Free some space, and run this again.")
 
 
 @contextmanager
@@ -80,6 +85,7 @@ def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[],
     log = make_folder(database.site.home / "logs", "RECLI_HOME") / f"grid-{grid_id}.log"
     services: list[Service] = []
     starts = 0
+    ArtifactStore(database).mark()  # the user may have emptied it
 
     def stop() -> None:
         with ExitStack() as stopping:  # the worker first: it hands its jobs back
@@ -91,6 +97,9 @@ def embedded_services(database: Database, grid_id: int) -> Iterator[Callable[[],
         _check_space(database)
         if services and all(service.is_running for service in services):
             return
+        if services and services[-1].has_refused:  # starting it again would change nothing
+            cause = log.read_text(errors="replace").rpartition("Error: ")[2].strip()
+            raise InputError(f"The local worker cannot start: {cause}")
         stop()
         if starts > _MAX_RESTARTS:
             raise RecliError(f"The local worker keeps stopping. Its output is in {log}.")

@@ -4,7 +4,12 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
-from recli.orchestrator.sources.features import choose_encoding, choose_word_vectors, feature_width
+from recli.orchestrator.sources.features import (
+    choose_encoding,
+    choose_word_vectors,
+    encoder_megabytes,
+    feature_width,
+)
 from recli.orchestrator.sources.kg_import import KnowledgeSource
 from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.dataset import Dataset
@@ -32,6 +37,8 @@ from recli.shared.specs.models import ModelConfig
 from recli.shared.specs.pipeline import Encoding
 from recli.shared.specs.settings import Params
 
+_LETTERS_PER_TOKEN = 5
+
 
 class EntityJobs(NamedTuple):
     nodes: EntityNodes
@@ -55,12 +62,14 @@ class InputJobs:
         self._dataset, self._site = dataset, site
         self._sources, self._find_facts = sources, find_facts
         self._shards = shards_of(len(dataset.examples))
-        self._parses = []
+        self._parses, self.tokens = [], 0.0  # a guess, since nothing is parsed yet
         for start, stop in self._shards:
-            sentences = [example.sentence.contents for example in dataset.examples[start:stop]]
+            shard = [example.sentence for example in dataset.examples[start:stop]]
+            sentences = [sentence.contents for sentence in shard]
+            self.tokens += sum(len(sentence.text) for sentence in shard) / _LETTERS_PER_TOKEN
             self._parses.append(self._add(ParseJob.of(dataset.hash, parser, start, sentences)))
         self.features, self._edges = cache(self._features), cache(self._edge_jobs)
-        self._width = cache(partial(feature_width, site=site))
+        self.width = cache(partial(feature_width, site=site))
 
     def graph(self, name: str, prune: int | None, nodes: EntityNodes | None) -> str:
         self._sources.check_distinct(name)
@@ -87,7 +96,7 @@ class InputJobs:
             source, pairs = self._facts
             own |= {"source": source.name, "facts": source.artifact}
             link = LinkJob(**own, hops=config.kg_hops, dataset_hash=self._dataset.hash, pairs=pairs)
-        links, width = self._add(link), self._width(features)
+        links, width = self._add(link), self.width(features)
         walks: dict[str, Any] = {"width": width, "walks": config.kg_walks, "depth": config.kg_depth}
         audited: dict[str, Any] = {"source": link.source, "dataset_hash": self._dataset.hash}
         return EntityJobs(
@@ -110,8 +119,10 @@ class InputJobs:
         return shards, ready, {"encoder_layers": "{}-{}".format(*encoding.layers)}
 
     def _encoded(self, encoding: Encoding) -> list[str]:
+        weights = encoder_megabytes(encoding.encoder, self._site)
+        encode = partial(EncodeJob, features=encoding, weights=weights)
         return [
-            self._add(EncodeJob(features=encoding, parses=[parse], start=start, stop=stop))
+            self._add(encode(parses=[parse], start=start, stop=stop))
             for parse, (start, stop) in zip(self._parses, self._shards, strict=True)
         ]
 

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from recli.orchestrator.planning.storing import pending_jobs
 from recli.orchestrator.planning.submission import submit
 from recli.orchestrator.planning.work import Work
 from recli.orchestrator.queue import transitions
-from recli.orchestrator.sources.features import choose_encoding
+from recli.orchestrator.sources.features import choose_encoding, encoder_megabytes
 from recli.orchestrator.sources.named import PARSER, Source, register
 from recli.shared.datasets.example import SPLITS
 from recli.shared.datasets.tokens import plain_word
@@ -62,7 +63,9 @@ def plan_parser(
     bank = _upload(database, splits)
 
     size = sum(sizes.values())
-    encoded = [EncodeJob(features=features, bank=bank, start=a, stop=b) for a, b in shards_of(size)]
+    weights = encoder_megabytes(features.encoder, database.site)
+    encode = partial(EncodeJob, features=features, bank=bank, weights=weights)
+    encoded = [encode(start=start, stop=stop) for start, stop in shards_of(size)]
     own: dict[str, Any] = {"epochs": epochs, "seed": seed, "sentences": sizes["train"]}
     training = ParserJob(bank=bank, features=features, shards=[e.key for e in encoded], **own)
     columns = {"dataset": f"parser-{name}", "dataset_hash": bank, "metric": "f1", "spec": {}}

@@ -22,7 +22,7 @@ from recli.shared.registry import LAYERS, METRICS, MODELS
 from recli.shared.site import Site
 from recli.shared.specs.grid import GridSpec
 from recli.shared.specs.jobs import FinalJob, Outline, TrialJob
-from recli.shared.specs.models import GraphConfig, Situation
+from recli.shared.specs.models import GraphConfig, InputSize, ModelConfig, Situation
 from recli.shared.specs.recipe import Recipe, nearest_in
 from recli.shared.specs.settings import Params
 from recli.shared.store.database import Database
@@ -33,6 +33,9 @@ MAX_JOBS = 200_000
 
 # What each part of a graph adds to the time of an epoch. A dependency tree adds 0.6.
 _DENSITY = {"none": 0, "random": 0.05, "chain": 0.05, "fully": 0.5, "highsyn": 1.1}
+# And about how many edge types. A dependency tree or a semantic graph has some 45.
+_EDGE_TYPES = {"none": 0, "random": 1, "chain": 1, "fully": 1, "highsyn": 47}
+_BYTES_PER_TOKEN = 250  # of a training's labels and indices, for each part of its graph
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,11 @@ def _cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -> Pl
     # No run is trained, and so no result is shown, without its audit.
     needs = [built, ready] + ([entities.vectors, entities.audit] if entities else [])
     seconds = 1 + _seconds_per_example(axes) * size * config.epochs
-    outline = Outline(axes.title(), needs, seconds, f"train {axes.model} {axes.features}")
+    cost_class, memory = (
+        f"train {axes.model} {axes.features}",
+        _memory(config, axes, inputs, dataset),
+    )
+    outline = Outline(axes.title(), needs, seconds, cost_class, memory, model.gpu_gain)
     each: dict[str, Any] = {"recipe": recipe.key, "cell": outline, "plugins": recipe.plugins}
     trials = int(min(spec.trials or 0, recipe.space_size)) if space else 0
     return PlannedCell(
@@ -152,3 +159,10 @@ def _cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -> Pl
 def _seconds_per_example(axes: Axes) -> float:
     density = 0.4 + sum(_DENSITY.get(part, 0.6) for part in axes.graph.split("+"))
     return (1.2e-4 if axes.features == "glove" else 5e-4) * density if axes.graph else 3e-5
+
+
+def _memory(config: ModelConfig, axes: Axes, inputs: InputJobs, dataset: Dataset) -> float:
+    parts, nodes = axes.graph.split("+"), inputs.tokens / len(dataset.examples)
+    types = sum(_EDGE_TYPES.get(part, 45) for part in parts)
+    size = InputSize(inputs.width(axes.features), nodes, types)
+    return 100 + config.megabytes(size) + inputs.tokens * len(parts) * _BYTES_PER_TOKEN / 1e6

@@ -1,5 +1,7 @@
 """Storing a plan as a grid, its cells and its jobs."""
 
+from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,10 +16,12 @@ from recli.shared.specs.jobs import JobSpec
 from recli.shared.states import JobState
 from recli.shared.store import tables
 from recli.shared.store.database import Database, chunks, utc_now
-from recli.shared.store.examples import save_examples
+from recli.shared.store.examples import lacks_examples, save_examples
 from recli.shared.store.records import GridRecord
 from recli.shared.store.tables import cell, grid, grid_job, job, need
 from recli.shared.versions import CODE
+
+_JOBS_AT_ONCE = 500
 
 
 def pending_jobs(database: Database, plan: Work) -> list[JobSpec]:
@@ -31,7 +35,7 @@ def pending_jobs(database: Database, plan: Work) -> list[JobSpec]:
 
 
 def _stored_jobs(connection: sa.Connection, keys: list[str]) -> dict[str, sa.Row[Any]]:
-    columns = sa.select(job.c.key, job.c.id, job.c.state, job.c.evicted)
+    columns = sa.select(job.c.key, job.c.id, job.c.state, job.c.evicted, job.c.gpu_gain)
     return {
         row.key: row
         for part in chunks(keys)
@@ -53,31 +57,50 @@ def _same_grid(connection: sa.Connection, plan: Work) -> int | None:
 
 def save_grid(database: Database, plan: Work) -> GridRecord:
     """Store a new grid, or resume the one that asks for the same work."""
-    with database.exclusive() as connection:
-        grid_id = _same_grid(connection, plan) or _insert(connection, plan, plan.key)
-        for planned in filter(names_a_path, plan.input_jobs):  # it can move, and keep its key
-            same_job = sa.update(job).where(job.c.key == planned.key)
-            connection.execute(same_job.values(payload=planned.model_dump()))
-        revive(connection, grid_id)
-        resubmitted = sa.update(grid).values(code=CODE, submitted_at=utc_now())
-        connection.execute(resubmitted.where(grid.c.id == grid_id))
-        return GridRecord.one(connection, id=grid_id)
+    dataset_hash, turns = plan.columns["dataset_hash"], plan.in_turn()
+    while True:
+        # The bulk comes first, outside the state lock. No worker sees it until it has a grid.
+        save_examples(database, dataset_hash, plan.examples)
+        for start in range(0, len(plan.jobs), _JOBS_AT_ONCE):
+            with database.storing() as connection:
+                _insert_jobs(connection, plan.jobs[start : start + _JOBS_AT_ONCE])
+        with database.exclusive() as connection:
+            if (grid_id := _same_grid(connection, plan)) is None:
+                stored = _stored_jobs(connection, [planned.key for planned in plan.jobs])
+                lacks_jobs = any(planned.key not in stored for planned in plan.jobs)
+                if lacks_jobs or lacks_examples(connection, dataset_hash, len(plan.examples)):
+                    continue  # deleting another grid has swept them away
+                grid_id = _insert_grid(connection, plan, turns, stored)
+            return _resume(connection, plan, grid_id)
 
 
-def _insert(connection: sa.Connection, plan: Work, key: str) -> int:
-    save_examples(connection, plan.columns["dataset_hash"], plan.examples)
+def _resume(connection: sa.Connection, plan: Work, grid_id: int) -> GridRecord:
+    for planned in filter(names_a_path, plan.input_jobs):  # it can move, and keep its key
+        same_job = sa.update(job).where(job.c.key == planned.key)
+        connection.execute(same_job.values(payload=planned.model_dump()))
+    revive(connection, grid_id)
+    resubmitted = sa.update(grid).values(code=CODE, submitted_at=utc_now())
+    connection.execute(resubmitted.where(grid.c.id == grid_id))
+    return GridRecord.one(connection, id=grid_id)
+
+
+def _insert_grid(
+    connection: sa.Connection,
+    plan: Work,
+    turns: list[tuple[JobSpec, int | None]],
+    stored: dict[str, sa.Row[Any]],
+) -> int:
     grid_id = connection.execute(
         sa.insert(grid).returning(grid.c.id),
         {
             **plan.columns,
-            "name": plan.name or f"{plan.columns['dataset']}-{key[:8]}",
-            "key": key,
+            "name": plan.name or f"{plan.columns['dataset']}-{plan.key[:8]}",
+            "key": plan.key,
             "code": CODE,
             "submitted_at": utc_now(),
         },
     ).scalar_one()
     _insert_recipes(connection, plan)
-    stored = _insert_jobs(connection, plan)
     columns = ("model", "graph", "features", "kg", "varied", "audit_job")
     cells = [
         {"grid_id": grid_id, "graph_job": c.recipe.graph} | {n: getattr(c, n) for n in columns}
@@ -95,8 +118,9 @@ def _insert(connection: sa.Connection, plan: Work, key: str) -> int:
             "rank": position,
             "state": stored[planned.key].state,
             "queue": planned.lane,
+            "gpu_gain": stored[planned.key].gpu_gain,
         }
-        for position, (planned, number) in enumerate(plan.in_turn())
+        for position, (planned, number) in enumerate(turns)
     ]
     _insert_all(connection, grid_job, links)
     transitions.start_tally(connection, grid_id)
@@ -114,24 +138,29 @@ def _insert_recipes(connection: sa.Connection, plan: Work) -> None:
         _insert_all(connection, tables.recipe, rows)
 
 
-def _insert_jobs(connection: sa.Connection, plan: Work) -> dict[str, sa.Row[Any]]:
-    stored = _stored_jobs(connection, [planned.key for planned in plan.jobs])
-    new = [(planned, planned.outline()) for planned in plan.jobs if planned.key not in stored]
+def _insert_jobs(connection: sa.Connection, jobs: Sequence[JobSpec]) -> None:
+    """Each with its needs, which come before it in a plan."""
+    stored = _stored_jobs(connection, [planned.key for planned in jobs])
+    new = [(planned, planned.outline()) for planned in jobs if planned.key not in stored]
     rows = [
         {"key": planned.key, "kind": planned.kind, "queue": planned.lane, "title": outline.title}
         | {"payload": planned.model_dump(), "state": JobState.WAITING, "cost": outline.seconds}
-        | {"cost_class": outline.cost_class or planned.kind}
+        | {"cost_class": outline.cost_class or planned.kind, "gpu_gain": outline.gpu_gain}
+        | {"memory": ceil(outline.memory), "gpu_memory": ceil(outline.gpu_memory)}
         for planned, outline in new
     ]
     _insert_all(connection, job, rows)
-    stored |= _stored_jobs(connection, [planned.key for planned, _ in new])
+    named = {key for planned, outline in new for key in (planned.key, *outline.needs)}
+    stored = _stored_jobs(connection, list(named))
+    if len(stored) < len(named):  # deleting another grid has swept some away
+        connection.rollback()
+        return
     edges = [
         {"job_id": stored[planned.key].id, "needs_id": stored[needed].id}
         for planned, outline in new
         for needed in dict.fromkeys(outline.needs)
     ]
     _insert_all(connection, need, edges)
-    return stored
 
 
 def _insert_all(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:

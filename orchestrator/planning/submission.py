@@ -30,7 +30,7 @@ def submit(database: Database, plan: Work, pending: list[JobSpec]) -> GridRecord
             from recli.orchestrator.queue.broker import Broker
 
             Broker(site.broker_url, database).ping()
-        store.check()
+        store.mark()
         for download in local_downloads(pending, site):
             download.fetch()
     upload_for(plan.input_jobs, site, store)  # an export needs them too

@@ -37,7 +37,8 @@ def delete_grid(database: Database, target: GridRecord) -> int:
         if not target.cancelled and connection.scalar(own.where(is_held).limit(1)):
             raise InputError(f"{target.name} is running. Stop it with `recli cancel` first.")
     cancel_grid(database, target)
-    with database.exclusive() as connection:
+    with database.storing() as connection:
+        database.lock_states(connection)
         for table in (grid_job, tally, cell):
             connection.execute(sa.delete(table).filter_by(grid_id=target.id))
         connection.execute(sa.delete(grid).filter_by(id=target.id))

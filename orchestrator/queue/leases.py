@@ -13,6 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from recli.orchestrator.queue import transitions
+from recli.orchestrator.queue.workers import cluster_workers, untried
 from recli.shared.errors import RecliError
 from recli.shared.specs.jobs import JobSpec
 from recli.shared.states import UNFINISHED, JobState, RunState
@@ -23,6 +24,7 @@ from recli.shared.store.tables import job, need, run
 
 MAX_FAILURES = 3
 MAX_SETBACKS = 20
+_MOST_OPINIONS = 7  # attempts beyond those, for workers that have not had one
 _LONGEST_DELAY = 60
 
 
@@ -32,9 +34,11 @@ class LeaseLost(RecliError):
 
 
 class Ending(Enum):
-    HANDED_BACK = "handed back"  # the worker was asked to stop
-    FAILURE = "failure"  # the job raised an error, or its process died
+    HANDED_BACK = "handed back"  # the worker was asked to stop, or is sick
+    FAILURE = "failure"  # the job raised an error or hung, or its process died
     SETBACK = "setback"  # a worker, a service or an artifact was lost
+    DIVERGED = "diverged"  # a trial's loss became NaN, which counts once it has happened twice
+    OUT_OF_MEMORY = "out of memory"
 
 
 @dataclass(frozen=True)
@@ -43,18 +47,24 @@ class Lease:
     token: int
     title: str
     spec: JobSpec
-    is_last_try: bool  # one more failure would fail the job
     key: str = ""  # SQLite gives a deleted job's id to another
+    cost: float = 0
+    cost_class: str = ""
+    failures: int = 0
+    parts: int = 1  # into which a training splits each batch
+    has_diverged: bool = False
 
 
-def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease | None:
-    """`None` if the job is not there to take, as when its message came twice."""
+def claim(
+    database: Database, job_id: int, worker: str, seconds: float, token: int | None = None
+) -> Lease | None:
+    """`None` if the job is not there to take, or has had another attempt since `token`."""
     with database.exclusive() as connection:
         check_schema(connection)
         row = connection.execute(
             sa.select(job).where(job.c.id == job_id, job.c.not_before <= clock())
         ).first()
-        if row is None or row.state != JobState.QUEUED:
+        if row is None or row.state != JobState.QUEUED or token not in (None, row.token):
             return None
         transitions.move(
             connection,
@@ -67,8 +77,9 @@ def claim(database: Database, job_id: int, worker: str, seconds: float) -> Lease
             started_at=utc_now(),
             finished_at=None,
         )
-    is_last_try = row.failures + 1 >= MAX_FAILURES
-    return Lease(job_id, row.token + 1, row.title, JobRecord.of(row).spec, is_last_try, row.key)
+    found, has_diverged = JobRecord.of(row), Ending.DIVERGED.value in (row.mishaps or {}).values()
+    own = (found.key, found.cost, found.cost_class, found.failures, found.parts, has_diverged)
+    return Lease(job_id, found.token + 1, found.title, found.spec, *own)
 
 
 def renew(database: Database, lease: Lease, seconds: float) -> bool:
@@ -84,20 +95,22 @@ def holding(
 ) -> Iterator[tuple[sa.Connection, JobRecord]]:
     """A transaction and the job's row, which no one can take away before the commit."""
     with database.exclusive() if exclusive else database.write() as connection:
-        row = connection.execute(
-            sa.select(job).filter_by(id=lease.job_id, key=lease.key).with_for_update(key_share=True)
-        ).first()
-        if row is None or row.token != lease.token or row.state != JobState.RUNNING:
-            raise LeaseLost
-        yield connection, JobRecord.of(row)
+        yield connection, held(connection, lease)
+
+
+def held(connection: sa.Connection, lease: Lease, lock: bool = True) -> JobRecord:
+    own = sa.select(job).filter_by(id=lease.job_id, key=lease.key)
+    row = connection.execute(own.with_for_update(key_share=True) if lock else own).first()
+    if row is None or row.token != lease.token or row.state != JobState.RUNNING:
+        raise LeaseLost
+    return JobRecord.of(row)
 
 
 def mark_done(connection: sa.Connection, row: JobRecord, **values: Any) -> None:
     now = utc_now()
     seconds = (now - row.started_at).total_seconds()
-    transitions.move(
-        connection, [row.id], JobState.DONE, error=None, finished_at=now, seconds=seconds, **values
-    )
+    values |= {"error": None, "mishaps": None, "finished_at": now, "seconds": seconds}
+    transitions.move(connection, [row.id], JobState.DONE, **values)
     transitions.queue_ready(connection, transitions.dependents(row.id))
 
 
@@ -108,7 +121,7 @@ def finish(database: Database, lease: Lease, artifact: str | None = None) -> Non
 
 def release(database: Database, lease: Lease, ending: Ending, error: str | None = None) -> None:
     with holding(database, lease, exclusive=True) as (connection, row):
-        _end_attempt(connection, row, ending, error)
+        end_attempt(connection, row, ending, error)
 
 
 def expire(database: Database) -> None:
@@ -120,13 +133,14 @@ def expire(database: Database) -> None:
     with database.exclusive() as connection:
         for row in connection.execute(expired.with_for_update(key_share=True)).all():
             error = f"The worker {row.worker} stopped answering."
-            _end_attempt(connection, JobRecord.of(row), Ending.SETBACK, error, delay=False)
+            end_attempt(connection, JobRecord.of(row), Ending.SETBACK, error, delay=False)
 
 
 def wait_for_rebuild(database: Database, lease: Lease, producer_key: str, error: str) -> None:
     """Run the producer of a lost artifact again, and this job after it."""
     with holding(database, lease, exclusive=True) as (connection, row):
-        if _end_attempt(connection, row, Ending.SETBACK, error, delay=False) == JobState.FAILED:
+        ended = end_attempt(connection, row, Ending.SETBACK, error, False, mishaps=row.mishaps)
+        if ended == JobState.FAILED:
             return
         producer = JobRecord.one(connection, key=producer_key)
         edge = {"job_id": row.id, "needs_id": producer.id}
@@ -150,19 +164,25 @@ def stop_runs(connection: sa.Connection, jobs: sa.ColumnElement[bool], state: Ru
     )
 
 
-def _end_attempt(
+def end_attempt(
     connection: sa.Connection,
     row: JobRecord,
     ending: Ending,
     error: str | None,
     delay: bool = True,
+    **values: Any,
 ) -> JobState:
+    """A job is given up only when no worker is left that might do better."""
     failures = row.failures + (ending is Ending.FAILURE)
     setbacks = row.setbacks + (ending is Ending.SETBACK)
-    state = (
-        JobState.FAILED if failures >= MAX_FAILURES or setbacks >= MAX_SETBACKS else JobState.QUEUED
-    )
-    pause = {Ending.HANDED_BACK: 0, Ending.FAILURE: failures, Ending.SETBACK: 2**setbacks}[ending]
+    mishaps = row.mishaps
+    if ending is not Ending.HANDED_BACK:
+        mishaps = (mishaps or {}) | {row.worker: ending.value}
+    state, excess = JobState.QUEUED, max(failures - MAX_FAILURES, setbacks - MAX_SETBACKS)
+    if ending in (Ending.FAILURE, Ending.SETBACK) and excess >= 0:
+        others = untried(cluster_workers(connection), row.demand, mishaps or {})
+        state = JobState.QUEUED if others and excess < _MOST_OPINIONS else JobState.FAILED
+    pause = {Ending.FAILURE: failures, Ending.SETBACK: 2**setbacks}.get(ending, 0)
     transitions.move(
         connection,
         [row.id],
@@ -173,6 +193,7 @@ def _end_attempt(
         error=error,
         not_before=clock() + min(pause, _LONGEST_DELAY) if delay and pause else 0,
         finished_at=utc_now() if state == JobState.FAILED else None,
+        **{"mishaps": mishaps} | values,
     )
     failed = state == JobState.FAILED or ending is Ending.FAILURE
     stop_runs(connection, job.c.id == row.id, RunState.FAILED if failed else RunState.CANCELLED)

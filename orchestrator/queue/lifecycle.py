@@ -8,6 +8,7 @@ from recli.orchestrator.queue import transitions
 from recli.orchestrator.queue.leases import stop_runs
 from recli.shared.errors import InputError
 from recli.shared.states import UNFINISHED, JobState, RunState
+from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.database import Database, chunks, utc_now
 from recli.shared.store.records import GridRecord
 from recli.shared.store.tables import grid, grid_job, job
@@ -21,6 +22,7 @@ def retry_grid(database: Database, target: GridRecord) -> int:
             f"{target.name} was submitted with recli {target.code}, and this is {CODE}. "
             "Run its submit-grid command again."
         )
+    ArtifactStore(database).mark()
     with database.exclusive() as connection:
         return revive(connection, target.id)
 
@@ -54,7 +56,7 @@ def revive(connection: sa.Connection, grid_id: int) -> int:
     stopped = _jobs_of(grid_id).where(grid_job.c.state.in_((JobState.FAILED, JobState.CANCELLED)))
     ids = connection.scalars(stopped).all()
     fresh = {"failures": 0, "setbacks": 0, "not_before": 0, "error": None, "finished_at": None}
-    transitions.move(connection, ids, JobState.WAITING, **fresh)
+    transitions.move(connection, ids, JobState.WAITING, mishaps=None, **fresh)
     waiting = _jobs_of(grid_id).where(grid_job.c.state == JobState.WAITING)
     if connection.scalar(waiting.limit(1)) is not None:
         evicted = _jobs_of(grid_id).join(job).where(job.c.evicted)

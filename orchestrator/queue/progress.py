@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from recli.orchestrator.queue.transitions import BLOCKED
 from recli.orchestrator.queue.workers import live_workers
 from recli.shared.errors import RecliError
+from recli.shared.resources import CPU
 from recli.shared.states import UNFINISHED, JobState
 from recli.shared.store.database import Database, utc_now
 from recli.shared.store.records import JobRecord, WorkerRecord
@@ -26,7 +27,8 @@ class Progress:
     running: list[tuple[JobRecord, str]]  # each with how far it has come
     workers: list[WorkerRecord]
     code: str
-    unserved: list[str]  # queues with queued jobs and no worker
+    unserved: list[str]  # queues with queued jobs and no worker, or only sick ones
+    too_large: list[JobRecord]  # the first queued jobs that fit no worker
     seconds_left: float | None
     errors: list[JobRecord]
 
@@ -50,16 +52,21 @@ def read_progress(database: Database, grid_id: int) -> Progress:
             .order_by(job.c.id)
         ).all()
         workers = [w for w in live_workers(connection) if w.only_grid_id in (None, grid_id)]
+        able = [w for w in workers if w.code == row.code and w.healthy_devices]
+        too_large = [] if row.cancelled else _too_large(connection, grid_id, able)
 
     by_queue: dict[str, Counter[str]] = {}
     for total in sorted(totals, key=lambda total: total.queue):
         by_queue.setdefault(total.queue, Counter())[total.state] += total.jobs
     state = _state_of({total.state for total in totals}, row.cancelled)
-    able = [w for w in workers if w.code == row.code]
-    queued = [lane for lane, counts in by_queue.items() if counts[JobState.QUEUED]]
-    stuck = [lane for lane in queued if not any(own.serves(lane) for own in able)]
-    unserved = stuck if state == JobState.RUNNING else []
-    slots = sum(len(w.devices) for w in able)
+    stuck = {
+        total.queue
+        for total in totals
+        if total.state == JobState.QUEUED
+        and not any(own.is_fit_for(total.queue, total.cost_class) for own in able)
+    }
+    unserved = sorted(stuck) if state == JobState.RUNNING else []
+    slots = 0 if too_large else sum(len(w.healthy_devices) for w in able)
     errors = read_errors(database, grid_id)
     # No one can say how long a job takes that is waiting for its cause to be mended.
     is_steady = (
@@ -67,7 +74,34 @@ def read_progress(database: Database, grid_id: int) -> Progress:
     )
     left = _seconds_left(totals, running, slots) if is_steady else None
     jobs = [(JobRecord.of(own), _how_far(own)) for own in running]
-    return Progress(row.name, state, by_queue, jobs, workers, row.code, unserved, left, errors)
+    obstacles = (unserved, too_large, left, errors)
+    return Progress(row.name, state, by_queue, jobs, workers, row.code, *obstacles)
+
+
+def _too_large(
+    connection: sa.Connection, grid_id: int, workers: list[WorkerRecord]
+) -> list[JobRecord]:
+    """Only a job that is too large for the smallest can be so for all, and an index finds it."""
+    found: dict[int, JobRecord] = {}
+    for column, is_host in ((job.c.memory, True), (job.c.gpu_memory, False)):
+        sizes = [n for w in workers for at, n in w.capacity.items() if (at == CPU) == is_host]
+        if sizes:
+            large = sa.select(job).where(job.c.state == JobState.QUEUED, column > min(sizes))
+            large = large.where(_state_in(grid_id).is_not(None)).order_by(column.desc())
+            rows = connection.execute(large.limit(_ERRORS_SHOWN))
+            found |= {row.id: JobRecord.of(row) for row in rows}
+    return [
+        own
+        for own in found.values()
+        if any(w.is_fit_for(own.queue, own.cost_class) for w in workers)
+        and not any(w.can_run(own.demand) for w in workers)
+    ]
+
+
+def _state_in(grid_id: int) -> sa.ScalarSelect[Any]:
+    """A subquery, so that a search starts from a few odd jobs and not from all of the grid's."""
+    own = sa.select(grid_job.c.state).where(grid_job.c.job_id == job.c.id)
+    return own.where(grid_job.c.grid_id == grid_id).scalar_subquery()
 
 
 def _how_far(row: sa.Row[Any]) -> str:
@@ -77,16 +111,10 @@ def _how_far(row: sa.Row[Any]) -> str:
 
 def read_errors(database: Database, grid_id: int) -> list[JobRecord]:
     """The first jobs that have failed or await another attempt, for reasons of their own."""
-    # A subquery, so that the search starts from the few jobs with errors and not from the grid's.
-    state_in_grid = (
-        sa.select(grid_job.c.state)
-        .where(grid_job.c.job_id == job.c.id, grid_job.c.grid_id == grid_id)
-        .scalar_subquery()
-    )
     troubled = (
         sa.select(job)
         .where(job.c.error.is_not(None), ~job.c.error.startswith(BLOCKED))
-        .where(state_in_grid.in_((JobState.FAILED, *UNFINISHED)))
+        .where(_state_in(grid_id).in_((JobState.FAILED, *UNFINISHED)))
         .order_by(job.c.state != JobState.FAILED, job.c.id)
         .limit(_ERRORS_SHOWN)
     )

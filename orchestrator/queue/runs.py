@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from recli.orchestrator.queue.leases import Lease, holding, mark_done
+from recli.orchestrator.queue.leases import Lease, LeaseLost, held, holding, mark_done
 from recli.orchestrator.queue.summaries import drop_beaten_weights, summarise_cells
 from recli.shared.metrics import Scores
 from recli.shared.specs.jobs import FinalJob
@@ -66,9 +66,15 @@ class RunWriter:
 
     def finish(self, state: RunState, results: dict[str, SplitResult], **values: Any) -> list[str]:
         """Store the results and finish the job, all or nothing. Returns artifacts to delete."""
-        with holding(self._database, self._lease, exclusive=True) as (connection, row):
-            for split, result in results.items():
-                _insert_result(connection, {"run_id": row.run_id, "split": split}, result)
+        with self._database.write() as connection:
+            run_id = held(connection, self._lease, lock=False).run_id
+            try:  # the bulk, before the lock
+                for split, result in results.items():
+                    _insert_result(connection, {"run_id": run_id, "split": split}, result)
+            except sa.exc.IntegrityError:  # another attempt has finished, or the grid is deleted
+                raise LeaseLost from None
+            self._database.lock_states(connection)
+            row = held(connection, self._lease)
             ended = _update(connection, row.run_id, state=state, finished_at=utc_now(), **values)
             _update(connection, row.run_id, checkpoint=None, study_is_behind=bool(ended.study))
             mark_done(connection, row)

@@ -1,22 +1,26 @@
 """The list of live workers, and the logs that they keep of their jobs."""
 
 import socket
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
 from recli.shared.errors import InputError
-from recli.shared.states import JobState
+from recli.shared.resources import Demand
+from recli.shared.states import UNFINISHED, JobState
 from recli.shared.store.database import Database, clock
 from recli.shared.store.records import JobRecord, WorkerRecord
-from recli.shared.store.tables import job, job_log, worker
+from recli.shared.store.tables import job, job_log, run, worker
+from recli.shared.versions import CODE
 
 
 def announce(database: Database, info: WorkerRecord, seconds: float) -> None:
     with database.write() as connection:
         known = sa.update(worker).where(worker.c.name == info.name)
-        if not connection.execute(known.values(alive_until=clock() + seconds)).rowcount:
+        health = {"ailments": info.ailments, "failing": info.failing}
+        if not connection.execute(known.values(alive_until=clock() + seconds, **health)).rowcount:
             connection.execute(sa.delete(worker).where(worker.c.alive_until < clock() - 3600))
             connection.execute(
                 sa.insert(worker).values(**asdict(info), alive_until=clock() + seconds)
@@ -31,6 +35,31 @@ def retire(database: Database, name: str) -> None:
 def live_workers(connection: sa.Connection) -> list[WorkerRecord]:
     alive = sa.select(worker).where(worker.c.alive_until >= clock())
     return list(map(WorkerRecord.of, connection.execute(alive.order_by(worker.c.name))))
+
+
+def cluster_workers(connection: sa.Connection) -> list[WorkerRecord]:
+    """Those that take the jobs of any grid of this code."""
+    return [own for own in live_workers(connection) if own.code == CODE and not own.only_grid_id]
+
+
+def untried(
+    workers: Iterable[WorkerRecord], demand: Demand, tried: Collection[str]
+) -> list[WorkerRecord]:
+    return [own for own in workers if own.name not in tried and own.can_run(demand)]
+
+
+def verdicts(database: Database, job_ids: Collection[int], name: str) -> dict[int, bool]:
+    """For those jobs that have ended, whether another worker than `name` got a result."""
+    if not job_ids:
+        return {}
+    has_result = job.c.run_id.is_(None) | run.c.dev_score.is_not(None)
+    by_another = (job.c.state == JobState.DONE) & (job.c.worker != name) & has_result
+    ended = sa.select(job.c.id, by_another).select_from(job.outerjoin(run))
+    with database.read() as connection:
+        rows = connection.execute(
+            ended.where(job.c.id.in_(job_ids), job.c.state.not_in(UNFINISHED))
+        )
+        return {job_id: bool(verdict) for job_id, verdict in rows}
 
 
 def forget_dead_neighbours(database: Database) -> None:

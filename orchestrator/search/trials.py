@@ -127,7 +127,7 @@ def best_params(database: Database, recipe: Recipe, trials: int) -> Params:
         )
     if params is None:
         raise RecliError(
-            "No trial of this cell finished: each diverged or ran out of GPU memory. "
+            "No trial of this cell finished: each diverged or ran out of memory. "
             "Submit it with a lower lr, batch_size or hidden."
         )
     return params

@@ -15,7 +15,7 @@ from recli.shared.word_vectors import VectorFile
 ENCODING: dict[str, Any] = {"pieces": "sentence", "scale": "bounded"}
 
 _GLOVE_WIDTH = 100
-_BERT = {"number of layers": 12, "width": 768}
+_BERT = {"number of layers": 12, "width": 768, "vocabulary": 30_522}
 # The names that transformers' configurations map to `num_hidden_layers` and `hidden_size`.
 _CONFIG_KEYS = {
     "number of layers": (
@@ -26,6 +26,7 @@ _CONFIG_KEYS = {
         "encoder_layers",
     ),
     "width": ("hidden_size", "dim", "n_embd", "d_model"),
+    "vocabulary": ("vocab_size",),
 }
 
 
@@ -51,6 +52,15 @@ def feature_width(name: str, site: Site) -> int:
     if name != "glove":
         return _size(resolve_encoder(name, site), "width", site)
     return VectorFile.open(site.glove_path).width if site.glove_path else _GLOVE_WIDTH
+
+
+def encoder_megabytes(encoder: Encoder, site: Site) -> float:
+    """Its weights in float32, worked out from its shape. An odd one counts as BERT."""
+    try:
+        layers, width, pieces = (_size(encoder, what, site) for what in _BERT)
+    except InputError:
+        layers, width, pieces = _BERT.values()
+    return 4e-6 * width * (12 * layers * width + pieces)
 
 
 def _size(encoder: Encoder, what: str, site: Site) -> int:

@@ -13,34 +13,46 @@ from pydantic import Field
 from recli.shared.downloads.files import GLOVE
 from recli.shared.downloads.parsers import Parser
 from recli.shared.hashing import content_key
+from recli.shared.resources import GpuGain
 from recli.shared.specs.pipeline import AllenNLP, Encoding, GraphSpec, Lookup, Spec, StoredEdges
 from recli.shared.states import Queue
 from recli.shared.versions import STAGE_VERSIONS
 
 SHARD_SIZE = 512
 UNPRUNED_TRIALS = 2  # the defaults, and their strongest rival
+_CUDA_CONTEXT = 600  # megabytes of a card, for each process
 
 
 def shards_of(size: int) -> list[tuple[int, int]]:
     return [(start, min(start + SHARD_SIZE, size)) for start in range(0, size, SHARD_SIZE)]
 
 
+def _holding(parses: Sequence[str]) -> float:
+    """The megabytes of a job that holds all these shards' tokens."""
+    return 100 + 3 * len(parses)
+
+
 class Outline(NamedTuple):
     title: str
     needs: Sequence[str]
     seconds: float  # a guess, for one core. The time left is calibrated from it
-    cost_class: str = ""  # guesses that are wrong by a similar factor; by default, its kind's
+    cost_class: str = ""  # jobs that load the same model and do like work; by default, its kind's
+    memory: float = 200  # a guess at its megabytes, without mapped files and the libraries
+    gpu_gain: GpuGain = GpuGain.NONE
+
+    @property
+    def gpu_memory(self) -> float:
+        return self.memory + _CUDA_CONTEXT if self.gpu_gain else 0
 
 
 class JobSpec(Spec):
     kind: ClassVar[str]
     queue: ClassVar[Queue] = Queue.PARSE
-    uses_gpu: ClassVar[bool] = False
     plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
 
     @property
     def lane(self) -> str:
-        """Its queue in Redis. Only a worker with the same plug-ins listens there."""
+        """Its queue, and the plug-ins that a worker must have to take it."""
         return " ".join([self.queue, *self.plugins])
 
     def outline(self) -> Outline:
@@ -64,7 +76,7 @@ class ShardJob(JobSpec):
     start: int = 0
     stop: int = 0
 
-    def _outline(self, title: str, needs: list[str], each: float, variant: str = "") -> Outline:
+    def _outline(self, title: str, needs: list[str], each: float, variant: str) -> Outline:
         title += f" {self.start + 1}-{self.stop}"
         return Outline(title, needs, 1 + each * (self.stop - self.start), f"{self.kind} {variant}")
 
@@ -86,20 +98,25 @@ class ParseJob(ShardJob):
         return self.contents
 
     def outline(self) -> Outline:
-        return self._outline("parse examples", [], 0.003)
+        return self._outline("parse examples", [], 0.003, self.parser.source)._replace(memory=300)
 
 
 class EncodeJob(ShardJob):
-    kind, uses_gpu = "encode", True
+    kind = "encode"
     features: Encoding | Lookup
     parses: list[str] = Field(default=[])
     bank: str | None = None  # instead of parses: the sentences of a graph bank
+    weights: float = Field(default=0, exclude=True)  # the encoder's megabytes
 
     def outline(self) -> Outline:
         if isinstance(self.features, Lookup):
-            return Outline("encode glove", self.parses, 4, "encode glove")
+            variant = "word vectors" if self.upload else "glove"
+            return Outline(
+                "encode glove", self.parses, 4, f"encode {variant}", _holding(self.parses)
+            )
         name = self.features.name
-        return self._outline(f"encode {name}, examples", self.parses, 0.02, name)
+        shard = self._outline(f"encode {name}, examples", self.parses, 0.02, name)
+        return shard._replace(memory=250 + 1.5 * self.weights, gpu_gain=GpuGain.MUCH)
 
     def identity(self) -> object:
         if isinstance(self.features, Lookup):
@@ -121,14 +138,14 @@ class GatherJob(JobSpec):
     shards: list[str] = Field(default=[])
 
     def outline(self) -> Outline:
-        return Outline(f"gather {self.name}", self.shards, 0.1)
+        return Outline(f"gather {self.name}", self.shards, 0.1, memory=10)
 
     def identity(self) -> object:
         return self.shards
 
 
 class EdgesJob(ShardJob):
-    kind, uses_gpu = "edges", True
+    kind = "edges"
     name: str = ""
     source: StoredEdges | AllenNLP
     parses: list[str]
@@ -136,9 +153,14 @@ class EdgesJob(ShardJob):
 
     def outline(self) -> Outline:
         if (method := self.source.method) == "import":
-            return Outline(f"align {self.name}", self.parses, 2, "edges import")
-        title, each = f"label {self.name}, examples", 0.002 if method == "parser" else 0.1
-        return self._outline(title, self.parses + self.features, each, method)
+            return Outline(
+                f"align {self.name}", self.parses, 2, "edges import", _holding(self.parses)
+            )
+        each, memory, gain = (0.002, 300, GpuGain.SOME)
+        if method == "allennlp":  # its environment has torch for the CPU
+            each, memory, gain = (0.1, 2000, GpuGain.NONE)
+        title, needs = f"label {self.name}, examples", self.parses + self.features
+        return self._outline(title, needs, each, method)._replace(memory=memory, gpu_gain=gain)
 
     def identity(self) -> object:
         return [{"parses": self.parses, "features": self.features}, self.source.identity]
@@ -167,14 +189,15 @@ class GraphJob(JobSpec, GraphSpec):
                 f"{title} with entities{' and paths' * nodes.paths}",
                 [*needs, nodes.links],
             )
-        return Outline(title + f", pruned to {self.prune}" * (self.prune is not None), needs, 0.5)
+        title += f", pruned to {self.prune}" * (self.prune is not None)
+        return Outline(title, needs, 0.5, memory=_holding(self.parses))
 
     def identity(self) -> object:
         return self.model_dump(exclude={"sources"})
 
 
 class ParserJob(JobSpec):
-    kind, queue, uses_gpu = "parser", Queue.TRAIN, True
+    kind, queue = "parser", Queue.TRAIN
     bank: str
     features: Encoding
     shards: list[str]
@@ -183,7 +206,8 @@ class ParserJob(JobSpec):
     sentences: int = 0
 
     def outline(self) -> Outline:
-        return Outline("train the parser", self.shards, 1 + 0.003 * self.sentences * self.epochs)
+        seconds = 1 + 0.003 * self.sentences * self.epochs
+        return Outline("train the parser", self.shards, seconds, memory=500, gpu_gain=GpuGain.SOME)
 
     def identity(self) -> object:
         return self.model_dump(include={"shards", "epochs", "seed"})
@@ -198,7 +222,7 @@ class WordnetJob(JobSpec):
     version: str = "3.0"
 
     def outline(self) -> Outline:
-        return Outline("read WordNet", [], 25)
+        return Outline("read WordNet", [], 25, memory=600)
 
     def identity(self) -> object:
         return {"version": self.version}
@@ -227,7 +251,8 @@ class LinkJob(FactsJob):
 
     def outline(self) -> Outline:
         needs = [self.wordnet, *self.parses] if self.wordnet else []
-        return Outline(f"link entities to {self.source}", needs, 2 + self.examples / 2000)
+        title, cost_class = f"link entities to {self.source}", "link wordnet" * bool(self.wordnet)
+        return Outline(title, needs, 2 + self.examples / 2000, cost_class, 400)
 
     def identity(self) -> object:
         by_words = self.model_dump(include={"wordnet", "parses", "hops"})
@@ -243,7 +268,8 @@ class EmbedJob(FactsJob):
 
     def outline(self) -> Outline:
         seconds = 3 + self.examples * (self.width + 150) / 100_000
-        return Outline(f"embed {self.source} in {self.width} dimensions", [self.links], seconds)
+        title = f"embed {self.source} in {self.width} dimensions"
+        return Outline(title, [self.links], seconds, memory=300 + self.examples * self.width / 5e4)
 
     def identity(self) -> object:
         facts = {"wordnet": self.wordnet} if self.wordnet else {"upload": self.facts}
@@ -265,7 +291,7 @@ class AuditJob(JobSpec):
 
 
 class TrainingJob(JobSpec):
-    queue, uses_gpu = Queue.TRAIN, True
+    queue = Queue.TRAIN
     recipe: str
     cell: Outline = Field(Outline("", (), 0), exclude=True)  # of any whole training of the cell
 
@@ -282,10 +308,10 @@ class TrialJob(TrainingJob):
         return self._key(self.kind, index=self.index)
 
     def outline(self) -> Outline:
-        title, needs, seconds, cost_class = self.cell
-        if self.index >= UNPRUNED_TRIALS:
-            seconds, cost_class = seconds / 2, f"{cost_class} pruned"
-        return Outline(f"{title}, trial {self.index + 1}", needs, seconds, cost_class)
+        whole = self.cell._replace(title=f"{self.cell.title}, trial {self.index + 1}")
+        if self.index < UNPRUNED_TRIALS:
+            return whole
+        return whole._replace(seconds=whole.seconds / 2, cost_class=f"{whole.cost_class} pruned")
 
 
 class FinalJob(TrainingJob):

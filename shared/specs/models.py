@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 from recli.shared.registry import LAYERS
+from recli.shared.resources import GpuGain
 from recli.shared.specs.settings import Dimension, Params, Range, Value, setting, settings_of
 
 _SGD: Params = {"optimiser": "sgd", "lr": 0.3, "weight_decay": 0.0}
@@ -15,6 +16,8 @@ _SGD_RATES = Range(0.03, 1.0, log=True)
 _PAPER: Params = {"lr": 1e-4, "dropout": 0.0, "schedule": "constant", "weight_decay": 0.0}
 _PAPER |= {"encoder_layers": "last", "epochs": 12}
 _SMALL_TRAIN_SET = 1280
+_COPIES = 5  # a weight has a gradient, two moments and its best value; a node has as many states
+_LARGEST_WHOLE_BATCH = 256
 _SWITCH, _SCHEDULES = [True, False], ["linear", "constant"]
 
 _of_inputs = partial(setting, searchable=False)
@@ -31,12 +34,22 @@ class Situation:
     has_types: bool
 
 
+@dataclass(frozen=True)
+class InputSize:
+    """What a training's memory depends on, as far as it is known before parsing."""
+
+    width: int  # of a node's vector
+    nodes: float  # of an example
+    edge_types: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
     """The settings that every model has. A subclass names its network, and may add more."""
 
     network: ClassVar[Any]  # a subclass of `Network`, or `module:name`
     needs_knowledge: ClassVar[bool] = False
+    gpu_gain: ClassVar[GpuGain] = GpuGain.SOME
     with_glove: ClassVar[Params] = {}  # the defaults that differ for word vectors
     presets: ClassVar[dict[str, tuple[Params, Params]]] = {  # each with what differs for those
         "paper": (_PAPER, {"hidden": 120, "epochs": 50})
@@ -61,6 +74,17 @@ class ModelConfig:
     def switches(self) -> dict[str, bool]:
         """For `Graph.switched`."""
         return {"reverse_edges": False, "self_loops": False, "edge_labels": True}
+
+    def megabytes(self, size: InputSize) -> float:
+        """A guess at a training's memory, without its data."""
+        weights = self._matrices(size) * (size.width + self.hidden) * self.hidden
+        # A larger batch can be split, so it never keeps a job from a worker.
+        nodes = min(self.batch_size, _LARGEST_WHOLE_BATCH) * size.nodes
+        return 4e-6 * (_COPIES * weights + _COPIES * nodes * (size.width + self.hidden))
+
+    def _matrices(self, size: InputSize) -> int:
+        """Of each layer."""
+        return 2
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -109,6 +133,11 @@ class GraphConfig(ModelConfig):
     @property
     def switches(self) -> dict[str, bool]:
         return {name: getattr(self, name) for name in super().switches}
+
+    def _matrices(self, size: InputSize) -> int:
+        if self.layer in ("gcn", "sgc") or not self.edge_labels:
+            return super()._matrices(size)
+        return size.edge_types * (1 + self.reverse_edges) + 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,13 +12,14 @@ from typing import Any
 from filelock import FileLock
 
 from recli.shared.arrays import Artifact, read_artifact, write_artifact
-from recli.shared.errors import RecliError
+from recli.shared.errors import RecliError, Unavailable
 from recli.shared.hashing import file_digest
 from recli.shared.site import make_folder
 from recli.shared.store.backends import Folder, backend_at
 from recli.shared.store.database import Database
 
 NAME = re.compile(r"[a-z0-9-]+-(?P<digest>[0-9a-f]{32})(\.[a-z0-9]+)?")
+_MARK = "shared-store"
 
 
 class DamagedArtifact(RecliError):
@@ -45,6 +46,22 @@ class ArtifactStore:
     def check(self) -> None:
         """Fail now, and not in every job, if the store cannot be written."""
         self.delete(self.put("probe", lambda path: path.write_text(path.name), keep_local=False))
+
+    def mark(self) -> None:
+        """A submitter's sign, by which a worker knows that it has the same store."""
+        with self.local.scratch() as sign:
+            sign.write_text("Workers look for this file.")
+            self.backend.upload(sign, _MARK)
+
+    def check_mark(self) -> None:
+        try:
+            with self.local.scratch() as sign:
+                self.backend.download(_MARK, sign)
+        except FileNotFoundError:
+            raise Unavailable(
+                f"{self.backend} is not the store that the grid was submitted to. Give every "
+                "machine the same RECLI_ARTIFACTS. If the store was emptied, run `recli retry`."
+            ) from None
 
     def put(self, label: str, write: Callable[[Path], object], keep_local: bool = True) -> str:
         """Publish what `write` puts at the path that it is given, and return the name."""

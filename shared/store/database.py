@@ -25,15 +25,18 @@ OUTAGES = (
     sa.exc.TimeoutError,
 )
 
-_STATE_LOCK = int.from_bytes(b"recli")
+_STATE_LOCK, _STORING_LOCK = int.from_bytes(b"recli"), int.from_bytes(b"reclis")
 _POSTGRES_DEFAULTS = {
+    "client_encoding": "utf8",
     "connect_timeout": "10",
     "keepalives_idle": "10",
     "keepalives_interval": "3",
     "tcp_user_timeout": "15000",
 }
-# A frozen or cut-off worker must not keep its locks.
-_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=15s"
+# A frozen or cut-off worker must not keep its locks. It is set for each transaction, because a
+# pooler refuses options at the start and gives each transaction another session.
+RELEASE_WHEN_IDLE = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+_NOT_ALLOWED, _NO_SCHEMA = "42501", "3F000"  # SQLSTATE
 
 
 class clock(FunctionElement[float]):
@@ -69,10 +72,12 @@ class Database:
         self.url = _url(site)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine_options: dict[str, Any] = (
-            {"pool_pre_ping": True, "pool_size": 4, "max_overflow": 0}
+            {"pool_pre_ping": True, "pool_size": 2, "max_overflow": 2}
             if keep_connections
             else {"poolclass": sa.NullPool}
         )
+        if not self.is_sqlite:  # a pooler's next session would lack a prepared statement
+            self.engine_options["connect_args"] = {"prepare_threshold": None}
         self.engine = sa.create_engine(self.url, hide_parameters=True, **self.engine_options)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
@@ -93,9 +98,12 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except sa.exc.SQLAlchemyError as error:
+            cause = getattr(error, "orig", error)
+            reason = " ".join(str(cause).partition("\n")[0].split())
+            if getattr(cause, "sqlstate", None) in (_NOT_ALLOWED, _NO_SCHEMA):
+                raise self._not_allowed(reason) from None
             if not (isinstance(error, OUTAGES) or _is_not_a_database(error)):
                 raise
-            reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
             raise Unavailable(
                 f"Cannot use the database {self}: {self.site.redact(reason)}\n"
                 "Check RECLI_DATABASE_URL, and that the database is running and has disk space."
@@ -104,17 +112,50 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         with self.read() as connection, connection.begin():
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else RELEASE_WHEN_IDLE)
             yield connection
 
     @contextmanager
     def exclusive(self) -> Iterator[sa.Connection]:
         """A transaction that runs alone among its kind. Every change of a job's state is one."""
         with self.write() as connection:
-            if not self.is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_STATE_LOCK)))
+            self.lock_states(connection)
             yield connection
+
+    def lock_states(self, connection: sa.Connection) -> None:
+        """Makes the rest of a write exclusive. No job's row may have been locked before."""
+        self._lock(connection, _STATE_LOCK)
+
+    @contextmanager
+    def storing(self) -> Iterator[sa.Connection]:
+        """For adding or deleting examples and jobs. Submitters take turns; workers never wait."""
+        with self.write() as connection:
+            self._lock(connection, _STORING_LOCK)
+            yield connection
+
+    def _lock(self, connection: sa.Connection, number: int) -> None:
+        if not self.is_sqlite:  # SQLite has only one writer
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
+
+    def _not_allowed(self, reason: str) -> InputError:
+        with self.engine.connect() as connection:
+            role, schema, path = connection.exec_driver_sql(
+                "SELECT quote_ident(current_user), quote_ident(current_schema()), "
+                "current_setting('search_path')"
+            ).one()
+        if schema is None:
+            schema = path.replace('"$user",', "").split(",")[0].strip()
+            remedy = f"CREATE SCHEMA IF NOT EXISTS {schema};\n  "
+        else:
+            remedy = ""
+        remedy += f"GRANT USAGE, CREATE ON SCHEMA {schema} TO {role};"
+        if "schema" not in reason:  # another role has made the tables
+            remedy += f"\n  GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO {role};"
+            remedy += f"\n  GRANT ALL ON ALL SEQUENCES IN SCHEMA {schema} TO {role};"
+        return InputError(
+            f"The role {role} may not use the database {self}: {reason}.\n"
+            f"Have its owner run, in that database:\n  {remedy}"
+        )
 
 
 def _is_not_a_database(error: sa.exc.SQLAlchemyError) -> bool:
@@ -125,7 +166,8 @@ def _is_not_a_database(error: sa.exc.SQLAlchemyError) -> bool:
 def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
     connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = NORMAL")
+    if connection.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+        connection.execute("PRAGMA synchronous = NORMAL")  # safe only in that mode
 
 
 def _url(site: Site) -> sa.URL:
@@ -145,7 +187,5 @@ def _url(site: Site) -> sa.URL:
         file = str(Path(url.database).absolute())  # the caller may change its folder later
         return url.set(drivername="sqlite", database=file, query={"timeout": "60", **url.query})
     if backend in ("postgresql", "postgres") and "@" not in (url.host or ""):
-        options = f"{_POSTGRES_OPTIONS} {url.query.get('options', '')}".strip()
-        query = {**_POSTGRES_DEFAULTS, **url.query, "options": options}
-        return url.set(drivername="postgresql+psycopg", query=query)
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
     raise InputError(f"The database URL is not one of PostgreSQL or of a SQLite file. {remedy}")

@@ -1,7 +1,6 @@
 """Datasets in SQL, which is where workers read them: they do not see the submitter's disk."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -11,35 +10,51 @@ from recli.shared.datasets.tokens import Tokens
 from recli.shared.store.database import Database
 from recli.shared.store.tables import example
 
+_AT_ONCE = 2000
 
-def save_examples(
-    connection: sa.Connection, dataset_hash: str, examples: Sequence[Example]
-) -> None:
-    stored = sa.select(sa.exists().where(example.c.dataset_hash == dataset_hash))
-    if not examples or connection.scalar(stored):
-        return
-    rows = (
-        {
-            "dataset_hash": dataset_hash,
-            "position": position,
-            "example_id": item.id,
-            "split": item.split,
-            "label": item.label,
-            "text": item.sentence.text,
-            "subject": item.sentence.mentions[0],
-            "object": item.sentence.mentions[1],
-            "subject_start": item.sentence.subject[0],
-            "object_start": item.sentence.object[0],
-            "subject_type": item.sentence.types[0] or None,
-            "object_type": item.sentence.types[1] or None,
-            "subject_id": item.entities[0] or None,
-            "object_id": item.entities[1] or None,
-            "tokens": item.sentence.tokens,
-        }
-        for position, item in enumerate(examples)
-    )
-    while some := list(islice(rows, 5000)):
-        connection.execute(sa.insert(example), some)
+
+def lacks_examples(connection: sa.Connection, dataset_hash: str, count: int) -> bool:
+    return _stored(connection, dataset_hash) < count
+
+
+def save_examples(database: Database, dataset_hash: str, examples: Sequence[Example]) -> None:
+    """In short transactions, which hold up no worker. It goes on from where one was stopped."""
+    with database.read() as connection:
+        start = _stored(connection, dataset_hash)
+    while start < len(examples):
+        some = enumerate(examples[start : start + _AT_ONCE], start)
+        rows = [_row(dataset_hash, position, item) for position, item in some]
+        with database.storing() as connection:
+            if (stored := _stored(connection, dataset_hash)) == start:  # else another was quicker
+                connection.execute(sa.insert(example), rows)
+                stored += len(rows)
+        start = stored
+
+
+def _stored(connection: sa.Connection, dataset_hash: str) -> int:
+    """They are stored in order, and deleted all together."""
+    last = sa.select(sa.func.max(example.c.position)).filter_by(dataset_hash=dataset_hash)
+    return connection.scalar(sa.select(sa.func.coalesce(last.scalar_subquery() + 1, 0))) or 0
+
+
+def _row(dataset_hash: str, position: int, item: Example) -> dict[str, object]:
+    return {
+        "dataset_hash": dataset_hash,
+        "position": position,
+        "example_id": item.id,
+        "split": item.split,
+        "label": item.label,
+        "text": item.sentence.text,
+        "subject": item.sentence.mentions[0],
+        "object": item.sentence.mentions[1],
+        "subject_start": item.sentence.subject[0],
+        "object_start": item.sentence.object[0],
+        "subject_type": item.sentence.types[0] or None,
+        "object_type": item.sentence.types[1] or None,
+        "subject_id": item.entities[0] or None,
+        "object_id": item.entities[1] or None,
+        "tokens": item.sentence.tokens,
+    }
 
 
 def load_sentences(

@@ -73,8 +73,14 @@ def _on_postgres(database: Database, statement: str) -> Table:
         cursor: Any = connection.connection.cursor()
         if not _SHOW.match(statement):
             _check_query(cursor, _EXPLAIN.sub("", statement), database)
-        # Only one statement can be prepared, so "COMMIT; DELETE …" cannot leave the transaction.
-        return _fetch(cursor.execute(statement, prepare=True))
+        return _fetch(_execute_one(cursor, statement))
+
+
+def _execute_one(cursor: Any, statement: str) -> Any:
+    """A pipeline takes one statement at a time, so "COMMIT; DELETE …" is refused."""
+    with cursor.connection.pipeline():
+        cursor.execute(statement)
+    return cursor
 
 
 def _check_query(cursor: Any, query: str, database: Database) -> None:
@@ -83,14 +89,14 @@ def _check_query(cursor: Any, query: str, database: Database) -> None:
     Volatile functions' names are spoilt first. In a string or a comment that does no harm.
     """
     declare = "DECLARE {} NO SCROLL CURSOR FOR\n{}".format
-    cursor.execute(declare("as_written", query), prepare=True)
+    _execute_one(cursor, declare("as_written", query))
     volatile = cursor.execute("SELECT proname FROM pg_proc WHERE provolatile = 'v'").fetchall()
     names = "|".join(re.escape(name) for (name,) in volatile if name not in _HARMLESS)
     # A name with Unicode escapes, as U&"…", could be any of them.
     suspects = re.compile(rf'(?<![a-z_])({names})(?![\w$])|u&"', re.IGNORECASE)
     if found := suspects.search(query):
         try:
-            cursor.execute(declare("spoilt", suspects.sub(r"\g<0>_x_", query)), prepare=True)
+            _execute_one(cursor, declare("spoilt", suspects.sub(r"\g<0>_x_", query)))
         except database.engine.dialect.loaded_dbapi.Error:
             raise _refusal(f"The function {found[0]} may do more than read.") from None
 

@@ -1,7 +1,7 @@
 """The rows that leave the code which has read them, as frozen records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import sqlalchemy as sa
 
 from recli.shared.names import Axes
+from recli.shared.resources import WHOLE_WORKER, Ailment, Demand, Room, fits, split_lane
 from recli.shared.states import JobState, RunKind
 from recli.shared.store import tables
 from recli.shared.versions import CODE
@@ -80,6 +81,19 @@ class JobRecord(Record):
     report: dict[str, Any] | None
     run_id: int | None
     started_at: datetime
+    worker: str
+    queue: str
+    cost: float
+    cost_class: str
+    memory: int
+    gpu_memory: int
+    gpu_gain: int
+    parts: int
+    mishaps: dict[str, str] | None
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(self.queue, self.cost_class, self.memory, self.gpu_memory, self.gpu_gain)
 
     @cached_property
     def spec(self) -> "JobSpec":
@@ -117,9 +131,32 @@ class WorkerRecord(Record):
     queues: list[str]
     devices: list[str]  # one for each slot
     only_grid_id: int | None
+    capacity: Room  # for all of its jobs together
     code: str = CODE
     plugins: Sequence[str] = ()
+    ailments: list[Ailment] = field(default_factory=list)
+    failing: int = 0  # how many of its latest attempts have gone wrong, one after another
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ailments", list(map(Ailment._make, self.ailments)))  # from JSON
+
+    @cached_property
+    def stopped(self) -> set[str]:
+        return {ailment.scope for ailment in self.ailments if ailment.stops_work}
+
+    @cached_property
+    def healthy_devices(self) -> list[str]:
+        return [own for own in self.devices if self.stopped.isdisjoint((WHOLE_WORKER, own))]
 
     def serves(self, lane: str) -> bool:
-        queue, *plugins = lane.split()
+        queue, plugins = split_lane(lane)
         return queue in self.queues and {*plugins} <= {*self.plugins}
+
+    def is_fit_for(self, lane: str, cost_class: str) -> bool:
+        return bool(self.healthy_devices) and self.serves(lane) and cost_class not in self.stopped
+
+    def can_run(self, demand: Demand) -> bool:
+        """Now, or once its other jobs have ended."""
+        return self.is_fit_for(demand.lane, demand.cost_class) and any(
+            fits(demand.on(device), self.capacity) for device in {*self.healthy_devices}
+        )

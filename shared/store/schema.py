@@ -8,14 +8,15 @@ import sqlalchemy as sa
 
 from recli.shared.errors import InputError
 from recli.shared.site import Site
-from recli.shared.store.database import Database
+from recli.shared.store.database import RELEASE_WHEN_IDLE, Database
+from recli.shared.store.journal import choose_journal
 
 if TYPE_CHECKING:
     from alembic.config import Config
     from optuna.storages import RDBStorage
 
 # The newest migration, written out so that a command can check it without loading Alembic.
-REVISION = "0004"
+REVISION = "0005"
 VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
 
 
@@ -35,6 +36,8 @@ def open_database(site: Site) -> Database:
         upgrade(database)
     else:
         _compare(found)
+        if database.is_sqlite:  # its folder may have moved to another disk
+            choose_journal(Path(str(database)))
     return database
 
 
@@ -58,9 +61,12 @@ def upgrade(database: Database) -> str | None:
     from alembic import command, util
 
     with _sqlite_lock(database):
+        with database.read() as connection:
+            if _revision(connection) is None:
+                _check_is_usable(database, connection)
         if database.is_sqlite:
-            with database.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            choose_journal(Path(str(database)))
+            database.engine.dispose()  # a connection's settings depend on the mode
             # Optuna has a connection of its own, which our write transaction would block.
             optuna_storage(database, create=True).engine.dispose()
         with database.exclusive() as connection:
@@ -92,12 +98,34 @@ def alembic_config(connection: sa.Connection) -> "Config":
 def optuna_storage(database: Database, create: bool = False) -> "RDBStorage":
     import optuna
 
-    return optuna.storages.RDBStorage(
+    storage = optuna.storages.RDBStorage(
         database.url.render_as_string(hide_password=False),
         engine_kwargs=dict(database.engine_options),
         skip_table_creation=not create,
         skip_compatibility_check=not create,
     )
+    if not database.is_sqlite:
+        sa.event.listen(storage.engine, "begin", lambda own: own.exec_driver_sql(RELEASE_WHEN_IDLE))
+    return storage
+
+
+def _check_is_usable(database: Database, connection: sa.Connection) -> None:
+    """Of a database that has none of recli's tables, before any is made."""
+    names = sa.inspect(connection).get_table_names()
+    if "alembic_version" in names and not {"studies", "version_info"} <= {*names}:
+        own_schema = ", or a schema: CREATE SCHEMA recli, and set PGOPTIONS=-csearch_path=recli"
+        raise InputError(
+            f"{database} has another application's table alembic_version, and Optuna needs that "
+            f"name. Give recli a database of its own{own_schema * (not database.is_sqlite)}."
+        )
+    if not database.is_sqlite:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding != "UTF8":
+            raise InputError(
+                f"{database} has the encoding {encoding}, which cannot hold every text rightly. "
+                "Make another, and name it in RECLI_DATABASE_URL:\n"
+                "  CREATE DATABASE recli ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0;"
+            )
 
 
 def _sqlite_lock(database: Database) -> AbstractContextManager[Any]:

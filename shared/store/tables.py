@@ -115,6 +115,11 @@ job = sa.Table(
     _required("state", _Member(JobState)),
     _required("cost", sa.Double),  # a guess at its seconds
     _required("cost_class", sa.Text),  # jobs whose guesses are wrong by a similar factor
+    # Megabytes. They rise, or its batches are split into more parts, when it runs out of memory.
+    *(_required(name, sa.Integer, server_default="0") for name in ("memory", "gpu_memory")),
+    _required("parts", sa.Integer, server_default="1"),
+    _required("gpu_gain", sa.Integer, server_default="0"),
+    sa.Column("mishaps", Json),  # the workers on which it has gone wrong, and how
     _required("seconds", sa.Double, default=0),
     *(_required(name, sa.Integer, default=0) for name in ("token", "attempts")),
     *(_required(name, sa.Integer, default=0) for name in ("failures", "setbacks")),
@@ -128,7 +133,7 @@ job = sa.Table(
     sa.Column("run_id", sa.Integer, sa.ForeignKey("recli_run.id"), index=True),
     sa.Column("started_at", sa.DateTime),
     sa.Column("finished_at", sa.DateTime),
-    sa.Index(None, "state", "lease_until"),
+    *(sa.Index(None, "state", name) for name in ("lease_until", "memory", "gpu_memory")),
     sa.Index("ix_recli_job_troubled", "id", sqlite_where=_HAS_ERROR, postgresql_where=_HAS_ERROR),
 )
 
@@ -153,7 +158,7 @@ need = sa.Table(
     _refers("needs_id", "job", primary_key=True, index=True),
 )
 
-# The job's state and queue are repeated here, so that one index finds a grid's next jobs.
+# The job's state, queue and gain are repeated here, so that one index finds a grid's next jobs.
 grid_job = sa.Table(
     "recli_grid_job",
     metadata,
@@ -163,7 +168,8 @@ grid_job = sa.Table(
     _required("rank", sa.Integer),
     _required("state", _Member(JobState)),
     _required("queue", sa.Text),
-    sa.Index(None, "grid_id", "state", "queue", "rank"),
+    _required("gpu_gain", sa.Integer, server_default="0"),
+    sa.Index(None, "grid_id", "state", "queue", "gpu_gain", "rank"),
 )
 
 # Running totals, so that watching a grid costs the same whatever its size.
@@ -197,6 +203,8 @@ worker = sa.Table(
     _required("devices", Json),  # one for each slot
     _required("code", sa.Text),
     sa.Column("plugins", Json),
+    *(sa.Column(name, Json) for name in ("capacity", "ailments")),
+    sa.Column("failing", sa.Integer),
     sa.Column("only_grid_id", sa.Integer),
     _required("alive_until", sa.Double),  # on the database's clock
 )

@@ -20,7 +20,7 @@ import psutil
 from recli.orchestrator.planning.downloads import fetch_ahead
 from recli.shared.site import Site
 from recli.shared.store.schema import open_database
-from tests.chaos.faults import LEASE_SECONDS, Faults
+from tests.chaos.faults import LEASE_SECONDS, STALL_SECONDS, Faults
 from tests.support import network
 from tests.support.cluster import Cluster, fetch_programs
 from tests.support.data import SMALL_BERT, write_word_vectors
@@ -95,9 +95,10 @@ def inject(cluster, submitter, count, rng):
         wait_until(strike, 300, f"a chance to {fault.__name__}")
         injected[fault.__name__] += 1
         click.echo(
-            f"{injected.total()}/{count} {fault.__name__} in grid {submitter.number}", err=True
+            f"{time.strftime('%X')} {injected.total()}/{count} {fault.__name__} in grid {submitter.number}",
+            err=True,
         )
-        time.sleep(rng.uniform(0.2, 1.5))
+        time.sleep(rng.uniform(0, 0.5))
     return injected
 
 
@@ -129,7 +130,7 @@ def check(database, grids):
 def undisturbed_scores(cluster, grids):
     calm = {"RECLI_DATABASE_URL": cluster.postgres.new_database(), "RECLI_THREADS": "1"}
     calm |= dict.fromkeys(("RECLI_BROKER_URL", "RECLI_ARTIFACTS", "RECLI_LEASE_SECONDS"), "")
-    calm |= {"RECLI_CHECKPOINT_SECONDS": "", "RECLI_GPUS": "none"}
+    calm |= {"RECLI_CHECKPOINT_SECONDS": "", "RECLI_STALL_SECONDS": "", "RECLI_GPUS": "none"}
     for number in range(0, grids, 2):
         command = [part.removesuffix(",random") for part in grid_command(number)]
         recli(*command, env=os.environ | calm)
@@ -142,6 +143,7 @@ def run(cluster, count, seed):
     os.environ.update(
         RECLI_GLOVE_PATH=str(vectors),
         RECLI_LEASE_SECONDS=str(LEASE_SECONDS),
+        RECLI_STALL_SECONDS=str(STALL_SECONDS),
         RECLI_CHECKPOINT_SECONDS="0.5",
         STARTED_BY_TEST=str(cluster.folder),
     )
@@ -151,6 +153,8 @@ def run(cluster, count, seed):
     cluster.callback(submitter.kill)
     injected = inject(cluster, submitter, count, random.Random(seed))
     wait_until(submitter.has_finished, 600, "the last grid")
+    unfinished = "SELECT 1 FROM grids WHERE state = 'running'"
+    wait_until(lambda: not rows(cluster.database, unfinished), 600, "jobs that were queued again")
 
     for node in cluster.nodes:
         node.processes()

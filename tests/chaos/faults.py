@@ -2,15 +2,22 @@
 
 import signal
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
-from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue import transitions
+from recli.orchestrator.queue.broker import Broker, Offer
 from recli.orchestrator.queue.leases import MAX_FAILURES
+from recli.orchestrator.queue.workers import live_workers
+from recli.shared.states import JobState
 from recli.shared.store.artifacts import ArtifactStore
 from tests.support.grids import column, rows
 from tests.support.processes import signal_all
+from tests.support.servers import wait_until
 
 LEASE_SECONDS = 3
+STALL_SECONDS = 3
+
+_RUNNING_GRIDS = "(SELECT grid FROM grids WHERE state = 'running')"
 
 
 class Faults:
@@ -22,7 +29,8 @@ class Faults:
         faults = [
             *(self.kill_worker, self.stop_worker, self.kill_job, self.freeze_worker),
             *(self.flush_redis, self.restart_redis, self.restart_postgres, self.repeat_messages),
-            *(self.kill_submitter, self.truncate_artifact),
+            *(self.kill_submitter, self.truncate_artifact, self.break_device, self.compute_nan),
+            *(self.lose_store, self.lose_model, self.hang_job, self.fail_unexplained),
         ]
         return faults + ([self.fill_disk, self.cut_network] if self._cluster.isolated else [])
 
@@ -61,11 +69,13 @@ class Faults:
     def repeat_messages(self):
         broker = Broker(self._cluster.redis.url, self._database)
         latest = (
-            "SELECT queue, id FROM recli_job WHERE state <> 'waiting' ORDER BY id DESC LIMIT 12"
+            "SELECT id, token FROM recli_job WHERE state <> 'waiting' ORDER BY id DESC LIMIT 12"
         )
-        for queue, job_id in rows(self._database, latest):
-            broker.send(queue, [job_id, job_id])
-        return True
+        vacancies = broker.vacancies(wait=True)  # which are thereby lost
+        tickets = [(own.worker.name, t) for own in vacancies for t in (*own.slots, "used")]
+        for job in rows(self._database, latest) if tickets else ():
+            broker.send([Offer(*self._rng.choice(tickets), *job, {"cpu": 1})] * 2)
+        return bool(tickets)
 
     def kill_submitter(self):
         self._submitter.kill()
@@ -108,15 +118,60 @@ class Faults:
             node.host.reconnect()
         return bool(node)
 
+    def break_device(self):
+        return self._sicken("broken_device", "ECC")
+
+    def compute_nan(self):
+        return self._sicken("nan", "NaN")
+
+    def lose_store(self):
+        return self._sicken("no_store", "127.0.0.1:1")
+
+    def hang_job(self):
+        return self._sicken(self._rng.choice(["asleep", "spinning"]), "It hung", is_hidden=True)
+
+    def fail_unexplained(self):
+        return self._sicken("unexplained", "Input/output error", is_hidden=True)
+
+    def lose_model(self):
+        """On every node, since few jobs need it. One that does is queued again, and must wait."""
+        parses = "SELECT job_id FROM jobs WHERE kind = 'parse' AND state = 'done' AND grid IN"
+        if not (found := column(self._database, f"{parses} {_RUNNING_GRIDS}")):
+            return False
+        with ExitStack() as stack:
+            for node in self._cluster.nodes:
+                stack.enter_context(node.sick_with("no_model"))
+            told = self._mentions("conda-forge", self._cluster.nodes)
+            with self._database.exclusive() as connection:
+                transitions.move(connection, found[:1], JobState.QUEUED)
+            wait_until(lambda: self._mentions("conda-forge", self._cluster.nodes) > told, 300, "it")
+        return True
+
+    def _sicken(self, sickness, sign, is_hidden=False):
+        """It lasts until the node has spoilt a job. A hidden one needs another worker as a witness."""
+        with self._database.read() as connection:
+            healthy = [own.name for own in live_workers(connection) if not own.stopped]
+        nodes = [node for node in self._cluster.nodes if any(map(node.owns, healthy))]
+        if len(nodes) < 1 + is_hidden or (is_hidden and not self._can_bear_a_failure()):
+            return False
+        node = self._rng.choice(nodes)
+        told, deadline = self._mentions(sign, [node]), time.monotonic() + 60
+        with node.sick_with(sickness):
+            while self._mentions(sign, [node]) == told and time.monotonic() < deadline:
+                self._submitter.keep_busy()
+                time.sleep(0.1)
+        return self._mentions(sign, [node]) > told
+
+    def _mentions(self, sign, nodes):
+        return sum(node.log.read_bytes().count(sign.encode()) for node in nodes)
+
     def _busy_node(self):
-        running = " ".join(
-            column(self._database, "SELECT worker FROM jobs WHERE state = 'running'")
-        )
-        busy = [node for node in self._cluster.nodes if f"-{node.process.pid}-" in running]
+        running = column(self._database, "SELECT worker FROM jobs WHERE state = 'running'")
+        busy = [node for node in self._cluster.nodes if any(map(node.owns, running))]
         return self._rng.choice(busy) if busy else None
 
     def _can_bear_a_failure(self):
-        """recli rightly gives up on a job that dies again and again, so that is not asked of it."""
+        """recli rightly gives up on a job that dies on every worker, so that is not asked of it."""
         near_the_limit = f"failures >= {MAX_FAILURES - 1} AND state NOT IN ('done', 'failed')"
         return not rows(self._database, f"SELECT 1 FROM jobs WHERE {near_the_limit}")
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -28,7 +28,7 @@ class Node:
     def __init__(self, folder, command, isolated, disk_size):
         self.disk, self.log, self._command = folder, folder.with_suffix(".log"), command
         self.host = network.Host() if isolated else None
-        self.seen = set()
+        self.seen, self._sickness = set(), folder.with_suffix(".sickness")
         folder.mkdir()
         if isolated:
             mount = ["mount", "-t", "tmpfs", "-o", f"size={disk_size}", "tmpfs", folder]
@@ -39,6 +39,7 @@ class Node:
 
     def start(self):
         own = dict.fromkeys(("RECLI_CACHE", "RECLI_HOME", "TMPDIR"), str(self.disk))
+        own["RECLI_TEST_SICKNESS"] = str(self._sickness)
         with self.log.open("ab") as log:
             self.process = psutil.Popen(
                 [*(self.host.enter if self.host else ()), *self._command],
@@ -46,6 +47,18 @@ class Node:
                 stdout=log,
                 stderr=log,
             )
+
+    @contextmanager
+    def sick_with(self, sickness):
+        """One of `tests.chaos.worker`'s, for the processes that it starts meanwhile."""
+        self._sickness.write_text(sickness)
+        try:
+            yield
+        finally:
+            self._sickness.write_text("")
+
+    def owns(self, worker_name):
+        return f"-{self.process.pid}-" in worker_name
 
     def processes(self):
         self.seen |= (found := family(self.process))

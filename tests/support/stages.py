@@ -9,10 +9,12 @@ from recli.orchestrator.planning.plan import plan_in
 from recli.orchestrator.planning.storing import pending_jobs
 from recli.orchestrator.planning.submission import submit
 from recli.orchestrator.queue import leases
+from recli.orchestrator.queue.shortage import make_room
 from recli.shared.specs.grid import build_spec
 from recli.shared.specs.jobs import TrainingJob
 from recli.worker.stages import STAGES
 from recli.worker.stages.context import Job
+from recli.worker.training.loop import Diverged
 from tests.support.grids import SMALL, claim, queued
 
 
@@ -24,7 +26,9 @@ def work_off(database):
             if not isinstance(job.lease.spec, TrainingJob):  # a training job finishes itself
                 leases.finish(database, job.lease, artifact)
         except torch.OutOfMemoryError:
-            leases.release(database, job.lease, leases.Ending.FAILURE, "out of memory")
+            make_room(database, job.lease, "cpu", 8000, alone=True)
+        except Diverged:
+            leases.release(database, job.lease, leases.Ending.DIVERGED)
 
 
 def planned(database, **flags):

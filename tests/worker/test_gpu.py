@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.generated import random_parses
 from recli.shared.registry import OWN_LAYERS
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
+from recli.worker.inputs.generated import random_parses
 from recli.worker.pipeline.graphs.building import build_graph
 from recli.worker.training.trainer import Trainer, TrainingData
 from tests.support.models import (

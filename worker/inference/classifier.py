@@ -23,7 +23,7 @@ from recli.worker.pipeline.steps import Pipeline
 
 class Classifier:
     def __init__(self, folder: Path, site: Site) -> None:
-        self.manifest, self._device = read_manifest(folder), default_device()
+        self.manifest, self._device = read_manifest(folder), default_device(site.gpus)
         self.folder = folder = folder.absolute()
         self.pipeline = Pipeline(site, self._device, Path)
         self._config = MODELS[self.manifest.model].of(self.manifest.params)

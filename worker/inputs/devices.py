@@ -1,15 +1,43 @@
 """What differs between a CPU and a GPU."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
+
+from recli.worker.hardware.cards import probe, visible_ids
 
 # On these, a step's cost is its number of kernels. Tests add "cpu" to run the same code there.
 BATCHED_DEVICES = {"cuda"}
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+@cache
+def default_device(gpus: str | None) -> torch.device:
+    """The first GPU that works, for work in the caller's process. `gpus` is RECLI_GPUS."""
+    ids, wanted = visible_ids(), None if gpus is None else gpus.replace(" ", "").split(",")
+    for number in range(len(ids)):
+        if wanted is None or str(number) in wanted:
+            (card,) = probe(ids, [number])
+            if not card.problem:
+                return torch.device(card.device)
+            logging.getLogger("recli").warning("Not using GPU %d: %s", number, card.problem)
+    return torch.device("cpu")
+
+
+@contextmanager
+def whole_float32() -> Iterator[None]:
+    """From Ampere on, cuDNN's LSTM would round to TF32, in the backward pass too."""
+    settings: Any = torch.backends.cudnn.rnn
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before
 
 
 def upload(array: np.ndarray, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:

@@ -21,8 +21,9 @@ class EdgeNetwork(nn.Module):
     The second reading keeps an argument's tokens together, which a score for each pair does not.
     """
 
-    def __init__(self, inputs: int, labels: int) -> None:
+    def __init__(self, inputs: int, labels: int, drops_out: bool = True) -> None:
         super().__init__()
+        self._drops_out = drops_out
         self.narrow = Linear(inputs, _WIDTH)
         self.sentence = nn.ModuleList(BiLSTM(_WIDTH, _WIDTH // 2) for _ in range(2))
         self.predicate = nn.Sequential(
@@ -61,4 +62,4 @@ class EdgeNetwork(nn.Module):
 
     def _prepared(self, values: Tensor, rate: float) -> Tensor:
         normalised = functional.layer_norm(values, values.shape[1:])
-        return dropout(normalised, rate if self.training else 0)
+        return dropout(normalised, rate if self.training and self._drops_out else 0)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recli.shared import pulse
 from recli.shared.registry import resolved
 from recli.shared.specs.models import ModelConfig
 from recli.worker.inputs.batches import Batch, Batches, Reach
@@ -39,11 +40,14 @@ class Network(nn.Module):
         raise NotImplementedError
 
     @torch.no_grad()
-    def predict(self, batches: Batches, examples: np.ndarray) -> np.ndarray:
-        """The probability of each class, for each example."""
+    def predict(self, batches: Batches, examples: np.ndarray, parts: int = 1) -> np.ndarray:
+        """The probability of each class, for each example. More `parts` need less memory."""
         self.eval()
-        parts = np.split(examples, range(_PREDICTION_BATCH, len(examples), _PREDICTION_BATCH))
-        return torch.cat([self(batches.of(part))[0] for part in parts]).softmax(1).cpu().numpy()
+        size, logits = max(_PREDICTION_BATCH // parts, 1), []
+        for some in np.split(examples, range(size, len(examples), size)):
+            logits.append(self(batches.of(some))[0])
+            pulse.beat()
+        return torch.cat(logits).softmax(1).cpu().numpy()
 
     @property
     def dropout_rate(self) -> float:

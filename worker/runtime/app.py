@@ -17,11 +17,12 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 
 from recli.orchestrator.queue import workers
-from recli.orchestrator.queue.broker import TASK, Broker
+from recli.orchestrator.queue.broker import TASK, Broker, Offer
 from recli.orchestrator.queue.lookup import unfinished_jobs
 from recli.orchestrator.queue.studies import update_studies
 from recli.shared.errors import InputError, Unavailable
 from recli.shared.registry import OWN_LAYERS, installed
+from recli.shared.resources import CPU, Ailment, gigabytes
 from recli.shared.site import Site
 from recli.shared.specs.jobs import EncodeJob
 from recli.shared.specs.pipeline import Encoding
@@ -31,7 +32,8 @@ from recli.shared.store.database import Database
 from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
 from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_up
-from recli.worker.runtime.slots import plan_slots
+from recli.worker.runtime.health import Health
+from recli.worker.runtime.slots import choose_cards, plan_slots
 from recli.worker.runtime.supervisor import Supervisor
 from recli.worker.runtime.upkeep import Upkeep
 from recli.worker.stages import STAGES
@@ -45,7 +47,6 @@ _CELERY = {
     # Leases do the retrying. With late acks, Redis would redeliver every long job.
     "task_acks_late": False,
     "worker_cancel_long_running_tasks_on_connection_loss": True,  # spares acknowledged jobs
-    "worker_disable_prefetch": True,
     "worker_enable_remote_control": False,
     "broker_connection_retry_on_startup": True,
     "broker_connection_max_retries": None,
@@ -57,6 +58,7 @@ _CELERY = {
 class WorkerOptions:
     queues: list[str] = field(default_factory=lambda: list(Queue))
     gpus: list[int] | None = None
+    memory: int | None = None  # megabytes
     slots: int | None = None
     threads: int | None = None
     idle_seconds: float = math.inf
@@ -72,33 +74,32 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
         )
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
     database, broker, store = _connect(site, site.broker_url)
-    gpus_found = warm_up(_libraries_for(database, options.only_grid_id))
-    slots = plan_slots(gpus_found, options.gpus, options.slots, options.threads)
+    cards = choose_cards(warm_up(_libraries_for(database, options.only_grid_id)), options.gpus)
+    slots = plan_slots(cards, options.memory, options.slots, options.threads)
+    health = Health(site.lease_seconds, slots.changed)
+    for card in cards:
+        if card.problem:
+            health.fall_ill(Ailment(card.device, card.problem), until_cured=True)
 
     host = socket.gethostname()
     name = f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
-    own = (options.queues, slots.devices, options.only_grid_id)
+    own = (options.queues, slots.devices, options.only_grid_id, slots.capacity)
     info = WorkerRecord(name, host, os.getpid(), *own, plugins=list(installed()))
-    supervisor = Supervisor(name, database, slots, stages)
-    celery_worker = _celery_worker(broker, supervisor, options.queues)
-
-    def listen(lane: str) -> None:
-        celery_worker.consumer.call_soon(celery_worker.consumer.add_task_queue, lane)
-
-    upkeep = Upkeep(supervisor, broker, info, options.idle_seconds, listen)
+    supervisor = Supervisor(name, database, slots, stages, health)
+    celery_worker = _celery_worker(broker, supervisor)
+    upkeep = Upkeep(supervisor, broker, info, options.idle_seconds)
     signals.worker_ready.connect(lambda **_: upkeep.start(), weak=False)
     log.info(
-        "Worker %s takes %s, with %d slot(s) of %d thread(s) on %s.",
+        "Worker %s takes %s, with %d slot(s) of %d thread(s) on %s, and %s for jobs.",
         *(name, ", ".join(options.queues), len(slots.devices), slots.threads),
-        ", ".join(sorted(set(slots.devices))),
+        *(", ".join(sorted(set(slots.devices))), gigabytes(slots.capacity[CPU])),
     )
     log.info("Database: %s. Artifacts: %s.", database, store.backend)
     try:
         celery_worker.start()
     finally:
         supervisor.stopping.set()
-        if upkeep.is_alive():
-            upkeep.join(5)
+        upkeep.join()
         if upkeep.refusal is None:
             with suppress(Unavailable):
                 workers.retire(database, name)
@@ -139,7 +140,7 @@ def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactSto
             time.sleep(1)
 
 
-def _celery_worker(broker: Broker, supervisor: Supervisor, queues: list[str]) -> Any:
+def _celery_worker(broker: Broker, supervisor: Supervisor) -> Any:
     # Celery would let the variables of a user's other application override ours.
     for variable in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[variable]
@@ -147,27 +148,20 @@ def _celery_worker(broker: Broker, supervisor: Supervisor, queues: list[str]) ->
     app.conf.update(_CELERY, broker_transport_options=broker.transport_options)
 
     @app.task(name=TASK, shared=False)
-    def run_job(job_id: int) -> None:
-        supervisor.run_job(job_id)
-
-    @signals.task_postrun.connect(weak=False)
-    def ask_for_next_job(**_: Any) -> None:
-        # Celery's loop would notice the free slot only at its next timer, up to a second later.
-        if hub := celery_worker.hub:
-            hub.call_soon(hub.call_later, 0.01, lambda: None)
+    def run_job(*offer: Any) -> None:
+        supervisor.run_job(Offer(*offer))
 
     signals.worker_shutting_down.connect(lambda **_: supervisor.stopping.set(), weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our handlers
     warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; we accept JSON only
-    celery_worker = app.Worker(
+    return app.Worker(
         hostname=f"recli@{supervisor.name}",
-        queues=queues,
+        queues=[supervisor.name],
         pool="threads",
-        concurrency=len(supervisor.slots.devices),
+        concurrency=len(supervisor.slots.devices) + 1,  # one to turn stale offers away
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     )
-    return celery_worker

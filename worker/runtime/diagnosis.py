@@ -15,21 +15,36 @@ from recli.shared.downloads.encoders import BERT
 from recli.shared.downloads.parsers import ENGLISH
 from recli.shared.errors import InputError, RecliError
 from recli.shared.registry import installed
+from recli.shared.resources import CPU, gigabytes
 from recli.shared.site import Site, make_folder
 from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.schema import REVISION, open_database
 from recli.shared.versions import CODE
+from recli.worker.hardware.cards import Card, probe
 from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_modules
 from recli.worker.runtime.slots import plan_slots
 
-_PROBE = "import {} as p; print(p.torch.__version__, p.count_gpus())".format(
-    ", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES))
-)
+_LOAD = f"""
+from recli.worker.hardware.cards import visible_ids
+import torch
+ids = visible_ids()
+import {", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES))}
+print(torch.__version__, *ids)
+"""
 
 
 def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:
     """Each check's subject, whether it passed, and what it found."""
     database = cache(lambda: open_database(site))
+    cards: list[Card] = []
+
+    def compute() -> str:
+        version, *ids = _load_libraries()
+        cards.extend(probe(ids))
+        slots = plan_slots(cards)
+        devices = ", ".join(f"{n} slot(s) on {own}" for own, n in Counter(slots.devices).items())
+        memory = gigabytes(slots.capacity[CPU])
+        return f"torch {version}; {devices}, {slots.threads} thread(s) each; {memory} for jobs"
 
     def folder() -> str:
         free = shutil.disk_usage(make_folder(site.cache, "RECLI_CACHE")).free
@@ -59,7 +74,7 @@ def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:
         "BERT": lambda: _state(downloads.encoder_download(BERT, site)),
         "GloVe": lambda: _glove(site),
         "WordNet": lambda: _state(downloads.wordnet_download(site)),
-        "compute": _compute,
+        "compute": compute,
     }
     problems = set()
     for subject, check in checks.items():
@@ -68,6 +83,9 @@ def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:
         except RecliError as error:
             yield subject, False, "not checked: see above" if str(error) in problems else str(error)
             problems.add(str(error))
+    for card in cards:
+        works = f"{card.name}, {gigabytes(card.megabytes)} free"
+        yield f"GPU {card.number}", not card.problem, card.problem or works
 
 
 def _state(download: downloads.Download) -> str:
@@ -82,12 +100,10 @@ def _glove(site: Site) -> str:
     return str(site.glove_path)
 
 
-def _compute() -> str:
-    probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
-    if probe.returncode:
-        cause = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"
+def _load_libraries() -> list[str]:
+    """The version of torch, and the GPUs' ids."""
+    done = subprocess.run([sys.executable, "-P", "-c", _LOAD], capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
         raise RecliError(f"The libraries do not load ({cause}). Install recli again.")
-    version, gpus = probe.stdout.split()[-2:]
-    slots = plan_slots(int(gpus), None, None, None)
-    devices = ", ".join(f"{n} slot(s) on {device}" for device, n in Counter(slots.devices).items())
-    return f"torch {version}; {devices}, {slots.threads} thread(s) each"
+    return done.stdout.splitlines()[-1].split()

@@ -3,7 +3,8 @@
 JOB_ENVIRONMENT = {
     # The warm process must not import a user's own recli.py from this folder.
     "PYTHONSAFEPATH": "1",
-    # Asking CUDA whether it is there would make it unusable after a fork.
+    # A process that has asked CUDA anything cannot pass it to a fork. Each child gets its own card.
+    "CUDA_VISIBLE_DEVICES": "",
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
     # Each job sets torch's threads. Other pools would only oversubscribe the cores.
     "OPENBLAS_NUM_THREADS": "1",

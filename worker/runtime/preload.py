@@ -2,12 +2,16 @@
 
 # ruff: noqa: E402
 import gc
+import sys
 
 gc.disable()  # importing makes a million objects, and frees few
+# spaCy would import it, and it starts CUDA whatever is visible.
+sys.modules["cupy"] = None  # type: ignore[assignment]
 
 import sqlalchemy
 import torch._dynamo  # noqa: F401  # optimisers import it on their first step
 
+import recli.worker.runtime.checkup
 import recli.worker.runtime.job_process
 import recli.worker.stages.pipeline_jobs
 import recli.worker.stages.train

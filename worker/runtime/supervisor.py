@@ -1,129 +1,114 @@
-"""Claims a job, runs it in a child process, and keeps its lease alive."""
+"""Takes the jobs that are offered, and decides who is to blame when one goes wrong."""
 
 import logging
-import queue
-import signal
-import tempfile
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from recli.orchestrator.queue import leases
-from recli.orchestrator.queue.leases import Ending, Lease, LeaseLost
-from recli.orchestrator.queue.workers import save_log
+from recli.orchestrator.queue.broker import Offer
+from recli.orchestrator.queue.leases import Ending, LeaseLost
+from recli.orchestrator.queue.shortage import make_room
 from recli.shared.errors import Unavailable
+from recli.shared.resources import Ailment
+from recli.shared.specs.jobs import TrainingJob
 from recli.shared.store.database import Database
-from recli.worker.runtime.forking import Child
+from recli.worker.runtime.attempt import Attempt
+from recli.worker.runtime.health import Health
 from recli.worker.runtime.outcome import Outcome
 from recli.worker.runtime.slots import Slots
 
 log = logging.getLogger("recli")
 
-_LOG_BYTES = 64 << 10
-_RENEWALS_PER_LEASE = 6
+_FIRST_REST, _LONGEST_REST = 1 / 15, 2  # leases between the checkups of a sick worker
 
 
 @dataclass
 class Supervisor:
-    """`run_job` may be called from as many threads as there are slots."""
+    """`run_job` may be called from any number of threads."""
 
     name: str
     database: Database
     slots: Slots
     stages: Mapping[str, str]
+    health: Health
     stopping: threading.Event = field(default_factory=threading.Event)
-    changed: threading.Event = field(default_factory=threading.Event)  # a job began or ended
 
-    def __post_init__(self) -> None:
-        self._free: queue.Queue[str] = queue.Queue()
-        for device in self.slots.devices:
-            self._free.put(device)
-
-    @property
-    def is_idle(self) -> bool:
-        return self._free.qsize() == len(self.slots.devices)
-
-    def run_job(self, job_id: int) -> None:
-        device = self._free.get()
-        try:
-            if self.stopping.is_set():
+    def run_job(self, offer: Offer) -> None:
+        with self.slots.taking(offer.ticket, offer.takes) as slot:
+            if slot is None or self.stopping.is_set():
                 return
-            lease = leases.claim(self.database, job_id, self.name, self.database.site.lease_seconds)
-            if lease is not None:
-                self.changed.set()
-                self._attempt(lease, device)
-        except Unavailable as error:
-            # The job is still queued, or its lease will run out. Either way it is sent again.
-            log.warning("Job %d: %s", job_id, error)
-        finally:
-            self._free.put(device)
-            self.changed.set()
-
-    def _attempt(self, lease: Lease, device: str) -> None:
-        log.info("Job %d started: %s", lease.job_id, lease.title)
-        try:
-            with tempfile.NamedTemporaryFile(prefix="recli-job-", suffix=".log") as file:
-                output = Path(file.name)
-                arguments = (lease, self.database.site, device, self.slots.threads, output)
-                with Child(
-                    "recli.worker.runtime.job_process:run", self.stages[lease.spec.kind], *arguments
-                ) as child:
-                    outcome = self._watch(child, lease, output)
-                with suppress(Unavailable):
-                    self._save_log(lease, output)
-        except (OSError, EOFError) as error:  # no space, memory or warm process to start it with
-            outcome = Outcome(
-                Ending.SETBACK, error=f"{self.name} could not start the job: {error!r}"
-            )
-        self._record(lease, outcome)
-
-    def _watch(self, child: Child, lease: Lease, output: Path) -> Outcome:
-        seconds = self.database.site.lease_seconds
-        renewed = tried = time.monotonic()
-        while not child.wait(0.2):
-            if self.stopping.is_set():
-                return Outcome(Ending.HANDED_BACK)
-            if time.monotonic() - tried < seconds / _RENEWALS_PER_LEASE:
-                continue
-            tried = time.monotonic()
+            seconds = self.database.site.lease_seconds
             try:
-                if not leases.renew(self.database, lease, seconds):
-                    return Outcome(Ending.HANDED_BACK, error=str(LeaseLost()))
-                renewed = tried
-                self._save_log(lease, output)
-            except Unavailable as error:
-                if time.monotonic() - renewed > seconds:
-                    return Outcome(Ending.SETBACK, error=str(error))
-        if outcome := child.result():
-            return outcome
-        code = child.kill()
-        if self.stopping.wait(0.2):  # a signal to all processes can end the warm one first
-            return Outcome(Ending.HANDED_BACK)
-        cause = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"status {code}"
-        hint = " It may have run out of memory." if code == -signal.SIGKILL else ""
-        return Outcome(Ending.FAILURE, error=f"The job's process ended with {cause}.{hint}")
+                lease = leases.claim(self.database, offer.job_id, self.name, seconds, offer.token)
+            except Unavailable as error:  # it is offered again, or its lease runs out
+                log.warning("Job %d: %s", offer.job_id, error)
+                return
+            if lease:
+                self._make(
+                    Attempt(self.name, self.database, self.slots, slot, lease, self.stopping)
+                )
 
-    def _record(self, lease: Lease, outcome: Outcome) -> None:
-        error = outcome.error and self._storable(outcome.error)
-        ending = outcome.ending.value if outcome.ending else "done"
-        log.info("Job %d %s%s", lease.job_id, ending, f": {error}" if error else "")
+    def _make(self, attempt: Attempt) -> None:
+        lease, device = attempt.lease, attempt.slot.device
+        log.info("Job %d started: %s", lease.job_id, lease.title)
+        outcome, ailment = attempt.run(self.stages[lease.spec.kind]), None
+        if outcome.ending is None:
+            self.health.succeeded(device, lease.cost_class)
+        elif outcome.ending is not Ending.HANDED_BACK and not outcome.rebuild:
+            ailment = self._diagnose(attempt)
+            if not ailment and outcome.has_filled_disk:  # there is space, but too little for this
+                ailment = Ailment(lease.cost_class, attempt.storable(outcome.error or ""))
+                self.health.fall_ill(ailment, until_cured=False)
+            if ailment or self.stopping.is_set() or not self._is_to_blame(attempt, outcome):
+                outcome = Outcome(Ending.HANDED_BACK, error=ailment and ailment.cause)
+        try:
+            self._record(attempt, outcome)
+        except Unavailable as error:  # its lease runs out
+            log.warning("Job %d: %s", lease.job_id, error)
+        if ailment and ailment.scope != lease.cost_class:
+            self._convalesce(attempt, ailment)
+
+    def _diagnose(self, attempt: Attempt) -> Ailment | None:
+        if ailment := attempt.check_up():
+            scope = attempt.slot.device if ailment.scope == attempt.device else ailment.scope
+            ailment = Ailment(scope, attempt.storable(ailment.cause))
+            self.health.fall_ill(ailment, until_cured=scope != attempt.lease.cost_class)
+        return ailment
+
+    def _is_to_blame(self, attempt: Attempt, outcome: Outcome) -> bool:
+        """Whether the job is, as far as this worker can tell."""
+        if outcome.ending not in (Ending.FAILURE, Ending.DIVERGED):
+            return True
+        lease, error = attempt.lease, attempt.storable(outcome.error or "")
+        return self.health.failed(lease.job_id, attempt.slot.device, lease.cost_class, error)
+
+    def _convalesce(self, attempt: Attempt, ailment: Ailment) -> None:
+        """Keeps the slot, and has checkups until one finds the worker and its device well."""
+        attempt.is_held, rest = False, _FIRST_REST
+        attempt.slot.takes = {}
+        while not self.stopping.wait(rest * self.database.site.lease_seconds):
+            rest, found = min(2 * rest, _LONGEST_REST), self._diagnose(attempt)
+            if not found or found.scope != ailment.scope:
+                self.health.cure(ailment.scope)
+            if not found or found.scope == attempt.lease.cost_class:
+                return
+            ailment = found
+
+    def _record(self, attempt: Attempt, outcome: Outcome) -> None:
+        lease, error = attempt.lease, outcome.error and attempt.storable(outcome.error)
         with suppress(LeaseLost):
             if outcome.rebuild:
                 leases.wait_for_rebuild(self.database, lease, outcome.rebuild, error or "")
-            elif outcome.ending:
-                leases.release(self.database, lease, outcome.ending, error)
-            else:  # a training job has finished itself, along with its results
+            elif outcome.ending is Ending.OUT_OF_MEMORY:
+                where = outcome.short_of
+                room = (self.slots.capacity[where], where not in attempt.slot.has_shared)
+                error = make_room(self.database, lease, where, *room)
+            elif outcome.ending:  # a search expects some trials to diverge, so that is no error
+                shown = None if outcome.ending is Ending.DIVERGED else error
+                leases.release(self.database, lease, outcome.ending, shown)
+            elif not isinstance(lease.spec, TrainingJob):  # which finishes with its results
                 leases.finish(self.database, lease, outcome.artifact)
-
-    def _save_log(self, lease: Lease, output: Path) -> None:
-        with output.open("rb") as file:
-            if file.seek(max(output.stat().st_size - _LOG_BYTES, 0)):
-                file.readline()  # half a line could hold half a password
-            text = file.read().decode(errors="replace")
-        save_log(self.database, lease.job_id, lease.token, self.name, self._storable(text))
-
-    def _storable(self, text: str) -> str:
-        return self.database.site.redact(text).replace("\0", "")
+        ending = outcome.ending.value if outcome.ending else f"done, in {attempt.peak:,} MB"
+        log.info("Job %d %s%s", lease.job_id, ending, f": {error}" if error else "")

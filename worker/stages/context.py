@@ -40,6 +40,7 @@ class Job:
     lease: Lease
     database: Database
     device: torch.device
+    slot: str = "cpu"  # the worker's name for that device, since a job sees only its own
     computing_seconds: list[float] = field(default_factory=list)
 
     def compute(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -84,6 +85,9 @@ class Job:
             name: array.numpy(force=True) if isinstance(array, torch.Tensor) else array
             for name, array in arrays.items()
         }
+        for name, array in plain.items():  # or one bad card would spoil every job that reads it
+            if array.dtype.kind == "f" and np.isnan(array.min(initial=0)):
+                raise RecliError(f"The job computed NaN, in its {name}.")
         return self.store.put_arrays(label, plain, meta, keep_local)
 
     def publish(self, arrays: Arrays, meta: Any = None) -> str:

@@ -41,8 +41,8 @@ class _LocalJob(Job):
 
 def run_again(done: JobRecord, database: Database, output: Outputs) -> str:
     require(done.spec.plugins)
-    lease = Lease(done.id, done.token, done.title, done.spec, is_last_try=True)
-    job = _LocalJob(lease, database, default_device(), output=output)
+    lease = Lease(done.id, done.token, done.title, done.spec)
+    job = _LocalJob(lease, database, default_device(database.site.gpus), output=output)
     return pkgutil.resolve_name(STAGES[done.kind])(job, done.spec)
 
 
@@ -50,12 +50,16 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
     """The weights, the dev and test scores, and whether the stored predictions were repeated."""
     run, recipe = found.run, found.recipe
     require(recipe.plugins)
-    device = torch.device("cpu") if run.device == "cpu" else default_device()
-    job = _LocalJob(Lease(0, 0, "", JobSpec(), True), found.database, device, output=output)
+    device = (
+        torch.device("cpu") if run.device == "cpu" else default_device(found.database.site.gpus)
+    )
+    job = _LocalJob(Lease(0, 0, "", JobSpec()), found.database, device, output=output)
     evaluation = Evaluation(found.database, recipe)
     data = training_data(job, recipe, evaluation)
-    with _threads(run.environment["threads"]), torch.random.fork_rng():
-        trainer = Trainer(data, MODELS[recipe.model].of(run.params), run.seed)
+    cards = [device] if device.type == "cuda" else []
+    with _threads(run.environment["threads"]), torch.random.fork_rng(cards):
+        parts = run.environment.get("batch_parts", 1)
+        trainer = Trainer(data, MODELS[recipe.model].of(run.params), run.seed, parts)
         list(trainer.epochs())
         trainer.return_to_best()
         dev, test = (

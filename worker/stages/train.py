@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import torch
-
 from recli.orchestrator.queue.lookup import find_recipe
 from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
+from recli.orchestrator.queue.shortage import MOST_PARTS
 from recli.orchestrator.search.trials import Trial, best_params
 from recli.shared.errors import RecliError
 from recli.shared.registry import MODELS
@@ -35,17 +34,18 @@ def trial(job: Job, spec: TrialJob) -> None:
     search.open()
     training = _Training(job, recipe)
     search.attach(training.run)
-    # Settings that diverge or never fit the GPU are what a search is there to rule out.
+    # Settings that diverge or never fit are what a search is there to rule out.
+    if job.lease.parts > MOST_PARTS:
+        log.info("It fits no worker's memory. The search goes on without this trial.")
+        training.finish(RunState.FAILED, {})
+        return
     try:
         finished = training.fit(search.goes_on)
     except Diverged as error:
+        if not job.lease.has_diverged:  # once may be the worker's fault
+            raise
         log.info("%s", error)
         training.finish(RunState.PRUNED, {})
-    except torch.OutOfMemoryError:
-        if not job.lease.is_last_try:
-            raise
-        log.info("Out of GPU memory on every attempt. The search goes on without this trial.")
-        training.finish(RunState.FAILED, {})
     else:
         scores = SplitResult(training.result("dev").scores)
         training.finish(RunState.COMPLETE if finished else RunState.PRUNED, {"dev": scores})
@@ -88,8 +88,8 @@ class _Training:
             state=RunState.RUNNING,
             finished_at=None,
             host=socket.gethostname(),
-            device=str(job.device),
-            environment=describe_environment(job.device),
+            device=job.slot,
+            environment=describe_environment(job.device) | {"batch_parts": job.lease.parts},
         )
         log.info("Run %d, seed %d: %s", self.run.id, self.run.seed, self.run.params)
         self.evaluation = Evaluation(job.database, recipe)
@@ -100,7 +100,8 @@ class _Training:
     @cached_property
     def _trainer(self) -> Trainer:
         data = training_data(self._job, self._recipe, self.evaluation)
-        trainer = Trainer(data, MODELS[self._recipe.model].of(self.run.params), self.run.seed)
+        config = MODELS[self._recipe.model].of(self.run.params)
+        trainer = Trainer(data, config, self.run.seed, self._job.lease.parts)
         self._checkpoints.resume(trainer)
         return trainer
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from recli.worker.inputs.devices import whole_float32
 from recli.worker.inputs.features import FeatureTable
 from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.ragged import owner_of, select, similar_lengths
@@ -74,6 +75,7 @@ class EdgeTrainer(TrainingLoop):
         )
         return float(sum(losses)) / int(self._lengths[shuffled].sum())
 
+    @whole_float32()
     def _update(self, sentences: np.ndarray) -> Tensor:
         tokens, lengths = select(self._bank.offsets, sentences)[0], self._lengths[sentences]
         states, logits = self.model.read(self._bank.features.gather(tokens), lengths)
@@ -93,8 +95,7 @@ class EdgeTrainer(TrainingLoop):
         share = rise_and_fall(self._step, self._steps, warm_up_share=0.05)
         self._optimiser.param_groups[0]["lr"] = _LEARNING_RATE * share
         self._step += 1
-        self._optimiser.step()
-        self._optimiser.zero_grad()
+        self._update_weights()
         return loss.detach()
 
     def _pair(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:

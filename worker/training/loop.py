@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recli.shared import pulse
+
 
 class Epoch(NamedTuple):
     number: int  # from 1
@@ -18,7 +20,7 @@ class Epoch(NamedTuple):
 
 
 class Diverged(ArithmeticError):
-    """The loss is no longer a number."""
+    """The loss or a prediction is no longer a number."""
 
 
 class TrainingLoop:
@@ -39,6 +41,14 @@ class TrainingLoop:
 
     def _train_epoch(self) -> float:
         raise NotImplementedError
+
+    def _update_weights(self) -> None:
+        if self._device.type == "cpu":  # torch would ask CUDA, and fail under an old driver
+            for kind in ("accelerator", "cuda"):
+                setattr(self._optimiser, f"_{kind}_graph_capture_health_check", lambda: None)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        pulse.beat()
 
     def _score_dev(self) -> float:
         raise NotImplementedError

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recli.worker.inputs.devices import whole_float32
 from recli.worker.inputs.ragged import expand, offsets_of, similar_lengths
 from recli.worker.models.backends.messages import rows_of
 
@@ -20,6 +21,7 @@ class BiLSTM(nn.Module):
         super().__init__()
         self.forwards, self.backwards = nn.LSTM(inputs, hidden), nn.LSTM(inputs, hidden)
 
+    @whole_float32()
     def forward(self, tokens: Tensor, lengths: np.ndarray) -> Tensor:
         starts = offsets_of(lengths)
         budget = _PADDED_TOKENS if tokens.is_cpu else 64 * _PADDED_TOKENS

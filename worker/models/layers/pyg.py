@@ -64,6 +64,6 @@ class PyGLayer(Layer):
 def _memory_of(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
-    import psutil
+    from recli.worker.hardware.limits import usable_megabytes  # a bare GPU host lacks psutil
 
-    return psutil.virtual_memory().available
+    return usable_megabytes() * 10**6

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import transformers
 
+from recli.shared import pulse
 from recli.shared.errors import InputError
 from recli.shared.host import quiet
 from recli.shared.specs.pipeline import Encoding
@@ -99,6 +100,7 @@ class TransformerEncoder:
             batch = [windows[number] for number in group]
             for window, states in zip(batch, self._run(batch), strict=True):
                 sums.index_add_(0, torch.from_numpy(window.tokens), states[window.pieces])
+            pulse.beat()
         counts = np.bincount(np.concatenate([window.tokens for window in windows]))
         vectors = sums.numpy() / counts[:, None].astype(np.float32)
         return TokenVectors(vectors, select(offsets, np.array(numbers))[0])

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from recli.shared import pulse
 from recli.shared.arrays import Artifact
+from recli.shared.errors import RecliError
 from recli.worker.inputs.features import FeatureTable
 from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.ragged import offsets_of, owner_of, select, similar_lengths
@@ -38,13 +40,21 @@ def find_edges(
     for group in similar_lengths(every_length[sentences], _TOKENS_AT_ONCE):
         tokens, lengths = select(offsets, sentences[group])[0], every_length[sentences[group]]
         states, logits = network.read(features.gather(tokens), lengths)
-        is_predicate = logits.sigmoid().cpu().numpy()
+        is_predicate = _checked(logits.sigmoid().cpu().numpy())
+        pulse.beat()
         if not len(predicates := np.flatnonzero(is_predicate > _THRESHOLD)):
             continue
         sizes = lengths[owner_of(offsets_of(lengths), predicates)]
         for part in similar_lengths(sizes, _PAIRS_AT_ONCE):
             source, target, logits = network.label_tokens(states, lengths, predicates[part])
             chance, label = (best.cpu().numpy() for best in logits.softmax(1)[:, 1:].max(1))
-            kept = (chance * is_predicate[source] > _THRESHOLD) & (source != target)
+            kept = (_checked(chance) * is_predicate[source] > _THRESHOLD) & (source != target)
             found.append(np.stack([tokens[source], tokens[target], label])[:, kept])
     return Graph(np.hstack(found).astype(np.int32), tuple(labels))
+
+
+def _checked(chances: np.ndarray) -> np.ndarray:
+    """NaN would pass for a sentence without edges."""
+    if np.isnan(chances).any():
+        raise RecliError("The graph parser computed NaN.")
+    return chances

@@ -1,0 +1,174 @@
+"""Offers queued jobs to the workers that ask. One worker at a time does this for all.
+
+It keeps nothing that matters: workers ask again every second, and a claim in SQL decides.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Self
+
+import sqlalchemy as sa
+
+from recli.orchestrator.queue.broker import TERM_SECONDS, Broker, Offer, Vacancy
+from recli.orchestrator.queue.placement import Ready, place
+from recli.orchestrator.queue.transitions import Backlog, read_backlog
+from recli.orchestrator.queue.workers import cluster_workers, untried
+from recli.shared.resources import CPU, Demand, GpuGain, without
+from recli.shared.states import JobState
+from recli.shared.store.database import Database, clock
+from recli.shared.store.records import WorkerRecord
+from recli.shared.store.tables import grid_job, job
+from recli.shared.versions import CODE
+
+_LOOK_AHEAD = 8  # past the jobs that wait for another worker
+_DEMAND = (job.c.queue, job.c.cost_class, job.c.memory, job.c.gpu_memory, job.c.gpu_gain)
+# The index has a grid's queued jobs in order for each gain, so this reads only what it returns.
+_NEXT_JOBS = sa.union_all(
+    *(
+        sa.select(job.c.id, job.c.token, job.c.mishaps, grid_job.c.rank, *_DEMAND)
+        .join_from(grid_job, job)
+        .where(grid_job.c.grid_id == sa.bindparam("grid_id"), grid_job.c.state == JobState.QUEUED)
+        .where(grid_job.c.queue == sa.bindparam("lane"), grid_job.c.gpu_gain == int(gain))
+        .where(job.c.memory <= sa.bindparam("memory"), job.c.gpu_memory <= sa.bindparam("card"))
+        .where(job.c.cost_class.not_in(sa.bindparam("stopped", expanding=True)))
+        .where(job.c.not_before <= clock() + sa.bindparam("within", type_=sa.Double))
+        .order_by(grid_job.c.rank)
+        .limit(sa.bindparam("count", type_=sa.Integer))
+        .subquery()
+        .select()
+        for gain in GpuGain
+    )
+)
+
+
+class Profile(NamedTuple):
+    """All that decides which jobs a slot can take. Most slots of a cluster share one."""
+
+    lanes: tuple[tuple[int, str], ...]  # each with its grid
+    stopped: tuple[str, ...]
+    memory: int
+    card: int | None
+
+    @classmethod
+    def of(cls, worker: WorkerRecord, device: str, backlog: Sequence[Backlog]) -> Self:
+        queued = (row for row in backlog if row.state == JobState.QUEUED)
+        lanes = sorted({(row.grid_id, row.queue) for row in queued if worker.serves(row.queue)})
+        card = None if device == CPU else worker.capacity[device]
+        return cls(tuple(lanes), tuple(sorted(worker.stopped)), worker.capacity[CPU], card)
+
+    def next_jobs(
+        self, connection: sa.Connection, count: int, within: float = 0
+    ) -> dict[int, list[sa.Row[Any]]]:
+        """Of each grid. A GPU's begin with those that gain most from it."""
+        limits = {"memory": self.memory, "card": 2**31 - 1 if self.card is None else self.card}
+        limits |= {"count": count}
+        found: dict[int, list[sa.Row[Any]]] = defaultdict(list)
+        for grid_id, lane in self.lanes:
+            own = {"grid_id": grid_id, "lane": lane, "stopped": self.stopped, "within": within}
+            found[grid_id] += connection.execute(_NEXT_JOBS, own | limits).all()
+        for rows in found.values():
+            rows.sort(key=lambda row: (0 if self.card is None else -row.gpu_gain, row.rank))
+        return found
+
+
+class Dispatcher:
+    def __init__(self, database: Database, broker: Broker, only_grid_id: int | None = None) -> None:
+        self._database, self._broker, self._only_grid_id = database, broker, only_grid_id
+        self._vacancies: dict[str, tuple[Vacancy, float]] = {}  # each with when it came
+        self._offers: dict[str, tuple[Offer, float]] = {}  # by ticket
+        self._placed_at = 0.0
+
+    def dispatch(self, wait: bool = False) -> list[Offer]:
+        """The database is read when a vacancy has changed, and otherwise once a second."""
+        has_news, now = self._listen(wait), time.monotonic()
+        if not (has_news or now - self._placed_at >= 1) or not (vacancies := self._open(now)):
+            return []
+        self._placed_at = now
+        with self._database.read() as connection:
+            backlog = [
+                row
+                for row in read_backlog(connection)
+                if row.code == CODE and self._only_grid_id in (None, row.grid_id)
+            ]
+            offers = _Round(connection, backlog, self._pending(now), self._only_grid_id).place(
+                vacancies
+            )
+        if offers:
+            self._broker.send(offers)
+            self._offers |= {offer.ticket: (offer, time.monotonic()) for offer in offers}
+        return offers
+
+    def _listen(self, wait: bool) -> bool:
+        has_news = False
+        for vacancy in self._broker.vacancies(wait):
+            before, _ = self._vacancies.get(vacancy.worker.name, (None, 0))
+            has_news |= vacancy != before
+            self._vacancies[vacancy.worker.name] = vacancy, time.monotonic()
+        return has_news
+
+    def _pending(self, now: float) -> list[Offer]:
+        return [offer for offer, at in self._offers.values() if now - at < TERM_SECONDS]
+
+    def _open(self, now: float) -> list[Vacancy]:
+        """Without what has been offered. Workers that fail, or let an offer lapse, come last."""
+        self._vacancies = {
+            name: (own, at)
+            for name, (own, at) in self._vacancies.items()
+            if now - at < TERM_SECONDS
+        }
+        pending = {offer.ticket: offer for offer in self._pending(now)}
+        listed = {ticket for own, _ in self._vacancies.values() for ticket in own.slots}
+        self._offers = {t: own for t, own in self._offers.items() if t in pending or t in listed}
+        found = []
+        for vacancy, _ in self._vacancies.values():
+            room = vacancy.room
+            for ticket in vacancy.slots.keys() & pending:
+                room = without(room, pending[ticket].takes)
+            if slots := {t: device for t, device in vacancy.slots.items() if t not in pending}:
+                found.append(replace(vacancy, slots=slots, room=room))
+        return sorted(
+            found, key=lambda own: (bool(own.slots.keys() & self._offers), own.worker.failing)
+        )
+
+
+class _Round:
+    """Reads the queue once for each profile among the free slots."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        backlog: list[Backlog],
+        pending: list[Offer],
+        only_grid_id: int | None,
+    ) -> None:
+        self._connection, self._backlog, self._is_cluster = connection, backlog, not only_grid_id
+        self._offered = {(offer.job_id, offer.token) for offer in pending}
+
+    def place(self, vacancies: list[Vacancy]) -> list[Offer]:
+        count = sum(len(own.slots) for own in vacancies) + len(self._offered) + _LOOK_AHEAD
+        under_way: Counter[int] = Counter()
+        for row in self._backlog:
+            under_way[row.grid_id] += row.jobs if row.state == JobState.RUNNING else 0
+
+        @cache
+        def lines(profile: Profile) -> dict[int, list[Ready]]:
+            return {
+                grid_id: [self._ready(r) for r in rows if (r.id, r.token) not in self._offered]
+                for grid_id, rows in profile.next_jobs(self._connection, count).items()
+            }
+
+        return place(vacancies, lambda w, at: lines(Profile.of(w, at, self._backlog)), under_way)
+
+    def _ready(self, row: sa.Row[Any]) -> Ready:
+        """A job that has gone wrong waits for another worker, and for one that fails least."""
+        demand = Demand._make(row[-len(_DEMAND) :])
+        others = untried(self._workers, demand, row.mishaps) if row.mishaps else []
+        least = min((own.failing for own in others), default=0)
+        return Ready(row.id, row.token, demand, {w.name for w in others if w.failing == least})
+
+    @cached_property
+    def _workers(self) -> list[WorkerRecord]:
+        return cluster_workers(self._connection) if self._is_cluster else []

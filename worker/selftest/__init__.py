@@ -1,0 +1,1 @@
+"""Proves a device on generated data. It needs only torch and NumPy."""

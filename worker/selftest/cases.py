@@ -1,0 +1,85 @@
+"""Every model with every layer, the graph parser and an encoder, on generated sentences."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recli.shared.registry import LAYERS, MODELS
+from recli.shared.specs.models import GraphConfig
+from recli.shared.specs.settings import Params, settings_of
+from recli.worker.inputs.devices import upload
+from recli.worker.models.edge_network import EdgeNetwork
+from recli.worker.selftest.known_answer import easy_task
+from recli.worker.training.trainer import Trainer
+
+_SENTENCES = np.arange(64)
+
+
+class Subject(NamedTuple):
+    """A network with its batch. Its weights are the same on every device."""
+
+    network: nn.Module
+    outputs: Callable[[], Tensor]
+    step: Callable[[], object]  # as a job takes it
+
+
+Case = Callable[[torch.device], Subject]
+
+
+def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
+    task = cache(partial(easy_task, graph="fully+syn", width=width, longest=35))
+
+    def classifier(model: str, changed: Params, device: torch.device) -> Subject:
+        config = MODELS[model].of({"hidden": hidden, "dropout": 0.0} | changed)
+        trainer = Trainer(task(device), config, 0)
+        return Subject(
+            trainer.model,
+            lambda: trainer.model(trainer.batches.of(_SENTENCES))[0],
+            lambda: trainer.step(_SENTENCES),
+        )
+
+    def parser(device: torch.device) -> Subject:
+        data, network = task(device), _seeded(EdgeNetwork, width, 8, False).to(device)
+        offsets = data.graphs.offsets[: len(_SENTENCES) + 1]
+
+        def outputs() -> Tensor:
+            tokens, lengths = data.features.gather(np.arange(offsets[-1])), np.diff(offsets)
+            return network.label_tokens(network.read(tokens, lengths)[0], lengths, offsets[:-1])[2]
+
+        return Subject(network, outputs, lambda: loss_of(outputs()).backward())
+
+    def encoder(device: torch.device) -> Subject:
+        from transformers import BertConfig, BertModel
+
+        shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": 4}
+        exact = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+        config = BertConfig.from_dict(shape | exact | {"num_hidden_layers": 2, "vocab_size": 512})
+        network = _seeded(BertModel, config, False).to(device)
+        pieces = upload(np.arange(512).reshape(16, 32), device)
+
+        def outputs() -> Tensor:
+            return network(pieces).last_hidden_state.flatten(0, 1)
+
+        return Subject(network, outputs, torch.no_grad()(outputs))
+
+    for model, config in MODELS.items():
+        for layer in LAYERS if issubclass(config, GraphConfig) else [""]:
+            yield f"{model} {layer}".strip(), partial(classifier, model, {"layer": layer})
+        if "bilstm" in settings_of(config):
+            yield f"{model} with a BiLSTM", partial(classifier, model, {"bilstm": True})
+    yield "graph parser", parser
+    yield "encoder", encoder
+
+
+def loss_of(outputs: Tensor) -> Tensor:
+    return functional.cross_entropy(outputs, upload(np.arange(len(outputs)) % 3, outputs.device))
+
+
+def _seeded(make: Callable[..., nn.Module], *arguments: object) -> Any:
+    torch.manual_seed(0)
+    return make(*arguments)
