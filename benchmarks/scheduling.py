@@ -3,32 +3,35 @@
 ./in-venv --dev python -m benchmarks.scheduling
 """
 
+import gc
+import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
 
 import click
 import sqlalchemy as sa
 
-from benchmarks import sleeper
+from benchmarks import stand_in
 from recli.cli.views.formats import print_rows
 from recli.orchestrator.planning.plan import plan_grid
 from recli.orchestrator.planning.storing import save_grid
 from recli.orchestrator.queue import leases
-from recli.orchestrator.queue.broker import Broker
+from recli.orchestrator.queue.broker import Broker, Vacancy
+from recli.orchestrator.queue.dispatcher import Dispatcher
 from recli.orchestrator.queue.progress import read_progress
-from recli.orchestrator.queue.reconciler import reconcile
-from recli.orchestrator.watching import watch_cluster
+from recli.orchestrator.queue.workers import live_workers
+from recli.shared.resources import CPU
 from recli.shared.site import Site
 from recli.shared.specs.grid import build_spec
-from recli.shared.states import Queue
+from recli.shared.states import JobState, Queue
 from recli.shared.store.database import Database
-from recli.shared.store.records import GridRecord
+from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
 from recli.shared.store.tables import job
-from tests.support.servers import Postgres, Redis
+from tests.support.servers import Postgres, Redis, wait_until
+
+_LOAD = ["workers", "busy", "statements", "new connections", "ms holding the lock", "ms waiting"]
 
 
 def submit(database: Database, cells: int, trials: int, seeds: int) -> GridRecord:
@@ -43,17 +46,39 @@ def submit(database: Database, cells: int, trials: int, seeds: int) -> GridRecor
     return save_grid(database, plan_grid(build_spec({**spec, "vary": vary}), database.site))
 
 
-def busy_share(database: Database, slots: int, rounds: int) -> float:
-    """Time asleep over slot time, from the first job's claim to the last job's end."""
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.sleeper", str(slots)]) as worker:
-        try:
-            watch_cluster(database, submit(database, slots, 0, rounds).id, lambda _: None)
-        finally:
-            worker.terminate()
+def load(database: Database, count: int, seconds: float, rounds: int) -> list[str]:
+    """From the first training's claim to the last one's end, for each worker and minute."""
+    context = multiprocessing.get_context("fork")
+    totals = context.Array("d", len(stand_in.COUNTS))
+    workers = [context.Process(target=stand_in.serve, args=(seconds, totals)) for _ in range(count)]
+    database.engine.dispose()
+    gc.freeze()  # so that the forks share this memory
+    for worker in workers:
+        worker.start()
+
+    def is_ready() -> bool:
+        with database.read() as connection:
+            return len(live_workers(connection)) == count
+
+    try:
+        wait_until(is_ready, 300)
+        grid, before, started = submit(database, count, 0, rounds), totals[:], time.monotonic()
+        while read_progress(database, grid.id).state == JobState.RUNNING:
+            time.sleep(1)
+        minutes = count * (time.monotonic() - started) / 60
+        each = [(now - then) / minutes for now, then in zip(totals[:], before, strict=True)]
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.join()
     with database.read() as connection:
         span = sa.select(sa.func.min(job.c.started_at), sa.func.max(job.c.finished_at))
         first, last = connection.execute(span.where(job.c.kind == "final")).one()
-    return rounds * sleeper.SECONDS / (last - first).total_seconds()
+        assert connection.scalar(sa.select(sa.func.max(job.c.attempts))) == 1
+    statements, connections, held, waited = each
+    figures = (statements, connections, 1000 * held, 1000 * waited)
+    busy = rounds * seconds / (last - first).total_seconds()
+    return [str(count), f"{busy:.1%}", *(f"{figure:.0f}" for figure in figures)]
 
 
 def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
@@ -61,16 +86,14 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
     started = time.perf_counter()
     grid = submit(database, jobs // 10, trials=7, seeds=3)
     planning = time.perf_counter() - started
-    broker, client = Broker(redis.url, database), redis.client()
+    dispatcher = Dispatcher(database, broker := Broker(redis.url, database))
+    worker = WorkerRecord("benchmark", "", 0, list(Queue), [CPU], None, {CPU: 10**6})
     done, status_seconds, started = 0, 0.0, time.perf_counter()
     while True:
-        reconcile(database, broker)
-        waiting = [(queue, ids[-1]) for queue in Queue if (ids := broker.waiting(queue))]
-        if not waiting:
+        broker.ask(Vacancy(worker, {str(done): CPU}, worker.capacity))
+        if not (offers := dispatcher.dispatch()):
             break
-        queue, job_id = waiting[0]
-        client.rpop(broker.prefix + queue)
-        lease = leases.claim(database, job_id, "benchmark", 30)
+        lease = leases.claim(database, offers[0].job_id, worker.name, 30)
         assert lease is not None
         before = time.perf_counter()
         read_progress(database, grid.id)
@@ -83,10 +106,11 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
 
 
 @click.command()
-@click.option("--slots", default=64)
-@click.option("--rounds", default=6, help="Sleeping jobs for each slot; 0 skips that part.")
-@click.option("--jobs", "sizes", default=[2000, 20_000], multiple=True)
-def main(slots: int, rounds: int, sizes: list[int]) -> None:
+@click.option("--workers", "counts", default=[8, 32, 128], multiple=True, help="0 skips them.")
+@click.option("--seconds", default=60.0, help="Of each job.")
+@click.option("--rounds", default=3, help="Jobs for each worker.")
+@click.option("--jobs", "sizes", default=[2000, 20_000], multiple=True, help="0 skips them.")
+def main(counts: list[int], seconds: float, rounds: int, sizes: list[int]) -> None:
     with (
         Postgres(durable=True) as postgres,
         Redis() as redis,
@@ -100,13 +124,11 @@ def main(slots: int, rounds: int, sizes: list[int]) -> None:
             os.environ["RECLI_DATABASE_URL"] = postgres.new_database()
             return open_database(Site.from_environment())
 
-        if rounds:
-            share = busy_share(fresh_database(), slots, rounds)
-            click.echo(
-                f"{slots} slots, {slots * rounds} jobs of {sleeper.SECONDS} s: {share:.1%} busy"
-            )
-        rows = [cost_per_job(fresh_database(), redis, size) for size in sizes]
-        print_rows(["jobs", "s to plan and store", "ms a job", "of which status"], rows)
+        if rows := [load(fresh_database(), count, seconds, rounds) for count in counts if count]:
+            click.echo("For each worker and minute:")
+            print_rows(_LOAD, rows)
+        if rows := [cost_per_job(fresh_database(), redis, size) for size in sizes if size]:
+            print_rows(["jobs", "s to plan and store", "ms a job", "of which status"], rows)
 
 
 if __name__ == "__main__":

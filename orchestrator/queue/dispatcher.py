@@ -3,11 +3,11 @@
 It keeps nothing that matters: workers ask again every second, and a claim in SQL decides.
 """
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from time import monotonic
 from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
@@ -83,7 +83,7 @@ class Dispatcher:
 
     def dispatch(self, wait: bool = False) -> list[Offer]:
         """The database is read when a vacancy has changed, and otherwise once a second."""
-        has_news, now = self._listen(wait), time.monotonic()
+        has_news, now = self._listen(wait), monotonic()
         if not (has_news or now - self._placed_at >= 1) or not (vacancies := self._open(now)):
             return []
         self._placed_at = now
@@ -98,7 +98,7 @@ class Dispatcher:
             )
         if offers:
             self._broker.send(offers)
-            self._offers |= {offer.ticket: (offer, time.monotonic()) for offer in offers}
+            self._offers |= {offer.ticket: (offer, monotonic()) for offer in offers}
         return offers
 
     def _listen(self, wait: bool) -> bool:
@@ -106,7 +106,7 @@ class Dispatcher:
         for vacancy in self._broker.vacancies(wait):
             before, _ = self._vacancies.get(vacancy.worker.name, (None, 0))
             has_news |= vacancy != before
-            self._vacancies[vacancy.worker.name] = vacancy, time.monotonic()
+            self._vacancies[vacancy.worker.name] = vacancy, monotonic()
         return has_news
 
     def _pending(self, now: float) -> list[Offer]:

@@ -1,6 +1,5 @@
 """What follows when a job runs out of memory: more room, or else smaller parts of its batches."""
 
-from math import ceil
 from typing import Any
 
 from recli.orchestrator.queue.leases import Ending, Lease, end_attempt, holding
@@ -32,7 +31,7 @@ def make_room(database: Database, lease: Lease, where: str, capacity: int, alone
 def _when_alone(
     row: JobRecord, column: str, capacity: int, workers: list[WorkerRecord]
 ) -> tuple[str, dict[str, Any]]:
-    more = ceil(_LARGER * capacity)
+    more = round(_LARGER * capacity)
     if column == "gpu_memory":  # a split batch on a GPU is still quicker than a whole on a CPU
         larger = [own for own in workers if CPU not in own.devices]
     else:

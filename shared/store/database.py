@@ -25,7 +25,7 @@ OUTAGES = (
     sa.exc.TimeoutError,
 )
 
-_STATE_LOCK, _STORING_LOCK = int.from_bytes(b"recli"), int.from_bytes(b"reclis")
+STATE_LOCK, _STORING_LOCK = int.from_bytes(b"recli"), int.from_bytes(b"reclis")
 _POSTGRES_DEFAULTS = {
     "client_encoding": "utf8",
     "connect_timeout": "10",
@@ -124,7 +124,7 @@ class Database:
 
     def lock_states(self, connection: sa.Connection) -> None:
         """Makes the rest of a write exclusive. No job's row may have been locked before."""
-        self._lock(connection, _STATE_LOCK)
+        self._lock(connection, STATE_LOCK)
 
     @contextmanager
     def storing(self) -> Iterator[sa.Connection]:

@@ -37,7 +37,7 @@ def open_database(site: Site) -> Database:
     else:
         _compare(found)
         if database.is_sqlite:  # its folder may have moved to another disk
-            choose_journal(Path(str(database)))
+            _choose_journal(database)
     return database
 
 
@@ -65,8 +65,7 @@ def upgrade(database: Database) -> str | None:
             if _revision(connection) is None:
                 _check_is_usable(database, connection)
         if database.is_sqlite:
-            choose_journal(Path(str(database)))
-            database.engine.dispose()  # a connection's settings depend on the mode
+            _choose_journal(database)
             # Optuna has a connection of its own, which our write transaction would block.
             optuna_storage(database, create=True).engine.dispose()
         with database.exclusive() as connection:
@@ -126,6 +125,11 @@ def _check_is_usable(database: Database, connection: sa.Connection) -> None:
                 "Make another, and name it in RECLI_DATABASE_URL:\n"
                 "  CREATE DATABASE recli ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0;"
             )
+
+
+def _choose_journal(database: Database) -> None:
+    database.engine.dispose()  # an open connection would keep the mode, and the settings for it
+    choose_journal(Path(str(database)))
 
 
 def _sqlite_lock(database: Database) -> AbstractContextManager[Any]:

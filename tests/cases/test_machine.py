@@ -14,7 +14,7 @@ from recli.orchestrator.queue.workers import announce
 from recli.shared.store.records import WorkerRecord
 from tests.cases.support import GLOVE, printed, refusal
 from tests.support.grids import claim, submit
-from tests.support.processes import start
+from tests.support.processes import recli, start
 from tests.support.servers import Postgres, program
 
 
@@ -101,7 +101,7 @@ def test_why_a_job_waits_is_shown_at_once_in_a_pipe(sqlite, capsys):
     assert capsys.readouterr().err.count("No space left") == 1 and progress.seconds_left is None
 
 
-def test_a_grid_on_a_full_disk_says_so_and_goes_on_once_there_is_room(tmp_path, monkeypatch):
+def test_a_grid_on_a_full_disk_stops_and_says_so(tmp_path, monkeypatch):
     (disk := tmp_path / "disk").mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]).returncode:
         pytest.skip("needs the right to mount a small disk")
@@ -112,10 +112,9 @@ def test_a_grid_on_a_full_disk_says_so_and_goes_on_once_there_is_room(tmp_path, 
         with pytest.raises(OSError), (disk / "filler").open("wb", buffering=0) as filler:
             while True:
                 filler.write(bytes(1 << 16))
-        said = [line for _, line in zip(range(2), process.stderr, strict=False)]
-        assert "is full" in "".join(said)
+        assert "is full" in process.stderr.read() and process.wait() == 2
         (disk / "filler").unlink()
-        assert process.wait(200) == 0
+        assert "running" in recli("status").stdout
     finally:
         process.terminate()
         process.communicate()

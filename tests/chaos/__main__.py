@@ -94,10 +94,8 @@ def inject(cluster, submitter, count, rng):
 
         wait_until(strike, 300, f"a chance to {fault.__name__}")
         injected[fault.__name__] += 1
-        click.echo(
-            f"{time.strftime('%X')} {injected.total()}/{count} {fault.__name__} in grid {submitter.number}",
-            err=True,
-        )
+        place = f"{time.strftime('%X')} {injected.total()}/{count}"
+        click.echo(f"{place} {fault.__name__} in grid {submitter.number}", err=True)
         time.sleep(rng.uniform(0, 0.5))
     return injected
 

@@ -148,9 +148,9 @@ class Faults:
         return True
 
     def _sicken(self, sickness, sign, is_hidden=False):
-        """It lasts until the node has spoilt a job. A hidden one needs another worker as a witness."""
+        """It lasts until it has spoilt a job. A hidden one needs another worker as a witness."""
         with self._database.read() as connection:
-            healthy = [own.name for own in live_workers(connection) if not own.stopped]
+            healthy = [own.name for own in live_workers(connection) if own.healthy_devices]
         nodes = [node for node in self._cluster.nodes if any(map(node.owns, healthy))]
         if len(nodes) < 1 + is_hidden or (is_hidden and not self._can_bear_a_failure()):
             return False

@@ -1,6 +1,7 @@
 """`recli worker`, except that it can be made sick, and that building the graph `random` crashes.
 
-Each of its child processes imports this module, and catches what the file RECLI_TEST_SICKNESS names.
+Each of its child processes imports this module, and catches the sickness that is written in the
+file RECLI_TEST_SICKNESS.
 """
 
 import os

@@ -2,7 +2,7 @@
 
 from recli.orchestrator.planning.plan import plan_grid
 from recli.orchestrator.planning.storing import save_grid
-from recli.orchestrator.queue import leases
+from recli.orchestrator.queue import leases, workers
 from recli.orchestrator.queue.lookup import find_recipe
 from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
 from recli.orchestrator.search.trials import best_params
@@ -10,6 +10,7 @@ from recli.shared.metrics import score
 from recli.shared.site import Site
 from recli.shared.specs.grid import build_spec
 from recli.shared.store.query import read_only_query
+from recli.shared.store.records import WorkerRecord
 
 SMALL = {"dataset": "demo", "graphs": "syn", "features": "glove", "trials": 0, "seeds": 2}
 
@@ -37,11 +38,21 @@ def queued(database, where="1 = 1"):
     return column(database, found)
 
 
-def claim(database, where="1 = 1", seconds=60):
+def claim(database, where="1 = 1", seconds=60, by="tester"):
     """The first queued job, without waiting out any pause after a failure."""
     with database.write() as connection:
         connection.exec_driver_sql("UPDATE recli_job SET not_before = 0")
-    return leases.claim(database, queued(database, where)[0], "tester", seconds)
+    return leases.claim(database, queued(database, where)[0], by, seconds)
+
+
+def worker(name, devices=("cpu",), queues=("train",), memory=8000, card=8000, **fields):
+    capacity = dict.fromkeys(devices, card) | {"cpu": memory}
+    return WorkerRecord(name, "host", 1, list(queues), list(devices), None, capacity, **fields)
+
+
+def announce(database, *arguments, **fields):
+    workers.announce(database, info := worker(*arguments, **fields), 60)
+    return info
 
 
 def prepare(database):

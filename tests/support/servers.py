@@ -130,6 +130,7 @@ class Postgres(Server):
             "port": self.port,
             "unix_socket_directories": "",
             "fsync": self._durable,
+            "max_connections": 600,
             "ssl": "on",
             "ssl_cert_file": self.certificate,
             "ssl_key_file": self._key,
@@ -147,11 +148,43 @@ class Postgres(Server):
     def probe(self):
         psycopg.connect(self.url("postgres")).close()
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"recli_{next(self._names)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+
+class PgBouncer(Server):
+    """Pools by transaction, and takes its sessions in turn, so that no client keeps one."""
+
+    user, errors = Postgres.user, psycopg.OperationalError
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._postgres = postgres
+        (self.folder / "users").write_text(f'"recli" "{postgres.password}"\n')
+        settings = {"listen_addr": self.host, "listen_port": self.port, "unix_socket_dir": ""}
+        settings |= {"pool_mode": "transaction", "server_round_robin": 1, "min_pool_size": 3}
+        settings |= {"auth_type": "scram-sha-256", "auth_file": "users"}
+        lines = ["[databases]", f"* = host={postgres.host} port={postgres.port}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    @staticmethod
+    def program():
+        return shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
+
+    def command(self):
+        return [self.program(), "pgbouncer.ini"]
+
+    def through(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def probe(self):
+        psycopg.connect(self.through(self._postgres.url("postgres"))).close()
 
 
 class Redis(Server):

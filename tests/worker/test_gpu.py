@@ -6,17 +6,23 @@ python -m unittest tests.worker.test_gpu
 import itertools
 import unittest
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from recli.shared.registry import OWN_LAYERS
+from recli.worker.inputs import devices
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
 from recli.worker.inputs.generated import random_parses
 from recli.worker.pipeline.graphs.building import build_graph
-from recli.worker.training.trainer import Trainer, TrainingData
+from recli.worker.selftest.cases import cases, loss_of
+from recli.worker.selftest.known_answer import check_training, easy_task
+from recli.worker.selftest.proof import prove
+from recli.worker.training.trainer import Trainer
 from tests.support.models import (
     TYPED_LAYERS,
     assert_equal_to_pyg,
@@ -56,21 +62,9 @@ class OnTheCpu(unittest.TestCase):
     def setUp(self):
         self.enterContext(gpu_code_on_the_cpu())
 
-    def trainer(self, graph, model="gnn", **settings):
-        """An example's label is in the vector of its subject."""
-        random, labels = np.random.default_rng(0), EVERY % 3
-        vectors = random.normal(0, 0.2, (len(PARSES.words), 32)).astype(np.float32)
-        vectors[PARSES.offsets[:-1], labels] += 2
-        features = FeatureTable(
-            [TokenVectors(vectors, np.arange(len(vectors)))], torch.device(self.device)
-        )
-
-        def accuracy(predicted):
-            return (predicted == labels[64:]).mean()
-
-        graphs = graphs_of(graph)
-        data = TrainingData(features, graphs, EVERY[:64], labels[:64], EVERY[64:], accuracy)
-        return Trainer(data, config_of(model, **settings), 0)
+    def trainer(self, graph, model="gnn", parts=1, **settings):
+        data = easy_task(torch.device(self.device), graph)
+        return Trainer(data, config_of(model, **settings), 0, parts)
 
     def operations(self, trainer):
         trainer.step(EVERY[:64])  # the first one makes Adam's state
@@ -94,7 +88,9 @@ class OnTheCpu(unittest.TestCase):
             gradients, types = {}, {}
             for training in (True, False):
                 with Operations() as seen:
-                    loss = model.train(training)(batch)[0].log_softmax(1)[EVERY, EVERY % 3].sum()
+                    loss = (
+                        model.train(training)(batch)[0].log_softmax(1)[EVERY, EVERY // 2 % 3].sum()
+                    )
                 parts = torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
                 gradients[training] = torch.cat([part.flatten() for part in parts])
                 types[training] = seen.bmm_types
@@ -114,10 +110,78 @@ class OnTheCpu(unittest.TestCase):
             trainer = self.trainer("fully+syn", model, layer=layer, class_weights="sqrt")
             self.assertFalse(WAITING & self.operations(trainer).counts.keys())
 
+    def test_a_batch_in_parts_gives_the_same_update_with_the_same_dropout(self):
+        self.enterContext(mock.patch.object(devices, "training_precision", lambda own: own.dtype))
+        usual = {"optimiser": "sgd", "dropout": 0.3, "class_weights": "sqrt", "tag_width": 4}
+        usual |= {"label_smoothing": 0.1, "pooling_l2": 0.01, "bilstm": True, "lr": 0.5}
+        for model in ("gnn", "pooled-gcn", "words-mlp"):
+            weights = []
+            for parts in (1, 4, 64):
+                trainer = self.trainer("fully+syn", model, parts, **usual)
+                for batch in (EVERY[:21], EVERY[21:30]):
+                    trainer.step(batch)
+                weights.append(trainer.model.state_dict())
+            for other in weights[1:]:
+                torch.testing.assert_close(other, weights[0], atol=1e-5, rtol=1e-4)
+
+    def test_the_self_test_passes_for_every_model_and_layer(self):
+        findings = prove(torch.device(self.device), width=16, hidden=8)
+        self.assertEqual([own for own in findings if own.verdict != "ok"], [])
+        self.assertLessEqual(
+            {"gnn rgat", "pooled-gcn gin", "kg-mlp"}, {own.case for own in findings}
+        )
+        check_training(torch.device(self.device))
+
     def test_it_learns(self):
         for layer in (*TYPED_LAYERS, "sage", "gat", "gin", "transformer"):
             scores = [epoch.dev_score for epoch in self.trainer("chain", layer=layer).epochs()]
             self.assertGreater(max(scores), 0.9)
+
+
+class OneDevice(TorchDispatchMode):
+    """Refuses what CUDA would: an operation on tensors of two devices, other than a copy."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        tensors = [own for own in tree_leaves((args, kwargs)) if isinstance(own, torch.Tensor)]
+        if operation is not torch.ops.aten.copy_.default:
+            assert len({own.device for own in tensors if own.dim()}) < 2, (
+                f"{operation} mixes devices"
+            )
+        return operation(*args, **(kwargs or {}))
+
+
+class OnTheMetaDevice(unittest.TestCase):
+    """It holds shapes and no values, and is as foreign to the CPU as a GPU is."""
+
+    def test_no_model_or_layer_leaves_a_tensor_on_the_cpu(self):
+        self.enterContext(mock.patch.object(devices, "BATCHED_DEVICES", {"meta"}))
+        # Its fused optimiser has no kernel for this device.
+        self.enterContext(mock.patch("recli.worker.training.trainer._optimiser_for"))
+        for name, case in cases(width=16, hidden=8):
+            with self.subTest(name):
+                subject = case(torch.device("meta"))
+                with OneDevice():
+                    loss_of(outputs := subject.outputs()).backward()
+                self.assertTrue(outputs.is_meta)
+
+    def test_a_stray_tensor_is_caught(self):
+        with OneDevice(), self.assertRaisesRegex(AssertionError, "mixes devices"):
+            torch.ones(3, device="meta").index_select(0, torch.tensor([0, 1]))
+
+
+class Precision(unittest.TestCase):
+    def test_an_lstm_runs_without_tf32_in_both_passes_and_the_setting_is_restored(self):
+        seen, settings = set(), torch.backends.cudnn.rnn
+        before = settings.fp32_precision
+        data = easy_task(torch.device("cpu"), "syn")
+        trainer = Trainer(data, config_of("pooled-gcn", bilstm=True), 0)
+        lstm = trainer.model.bilstm.forwards
+        lstm.register_forward_hook(lambda *_: seen.add(("forward", settings.fp32_precision)))
+        lstm.weight_ih_l0.register_hook(lambda _: seen.add(("backward", settings.fp32_precision)))
+        trainer.step(EVERY[:8])
+        trainer.predict(EVERY[:8])
+        self.assertEqual(seen, {("forward", "ieee"), ("backward", "ieee")})
+        self.assertEqual(settings.fp32_precision, before)
 
 
 @unittest.skipUnless(torch.cuda.is_available(), "needs a GPU")

@@ -79,7 +79,7 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
     health = Health(site.lease_seconds, slots.changed)
     for card in cards:
         if card.problem:
-            health.fall_ill(Ailment(card.device, card.problem), until_cured=True)
+            health.fall_ill(Ailment(card.device, card.problem))
 
     host = socket.gethostname()
     name = f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"

@@ -3,8 +3,8 @@
 import logging
 import math
 import threading
-import time
 from collections.abc import Mapping
+from time import monotonic
 from typing import NamedTuple
 
 from recli.shared.resources import Ailment
@@ -27,6 +27,7 @@ class _Illness(NamedTuple):
     cause: str
     pause: float  # infinite if only a checkup can end it
     since: float
+    is_of_jobs: bool = False  # its scope is a class of them
 
 
 class Health:
@@ -47,24 +48,36 @@ class Health:
     def ailments(self, for_asking: bool = False) -> list[Ailment]:
         """When it asks for work, it leaves out those whose pause is over, to try again."""
         with self._lock:
-            now, notes = time.monotonic(), {own.device: own for own in self._strikes}
+            now, notes = monotonic(), {own.device: own for own in self._strikes}
             return [
                 Ailment(scope, own.cause)
                 for scope, own in self._ill.items()
-                if not for_asking or now < own.since + own.pause
+                if now < own.since + own.pause + self._told_for(own, for_asking)
             ] + [
                 Ailment(device, self._struck(own), stops_work=False)
                 for device, own in notes.items()
                 if device not in self._ill
             ]
 
-    def fall_ill(self, ailment: Ailment, until_cured: bool, leases: float = _FIRST_PAUSE) -> None:
+    def fall_ill(self, ailment: Ailment) -> None:
+        """Until it is cured."""
+        self._pause(ailment, math.inf)
+
+    def avoid(self, cost_class: str, cause: str) -> None:
+        """Takes no job of a class for a while, and for twice as long if the next fails too."""
+        self._pause(Ailment(cost_class, cause), _FIRST_PAUSE, is_of_jobs=True)
+
+    def _told_for(self, illness: _Illness, for_asking: bool) -> float:
+        """After its pause. If no job of its class has come by then, it holds nothing up."""
+        return 0 if for_asking else self._lease if illness.is_of_jobs else math.inf
+
+    def _pause(self, ailment: Ailment, leases: float, is_of_jobs: bool = False) -> None:
         with self._lock:
-            before = self._ill.get(ailment.scope)
-            pause = 2 * before.pause if before else leases * self._lease
-            pause = math.inf if until_cured else min(pause, _LONGEST_PAUSE * self._lease)
-            self._ill[ailment.scope] = _Illness(ailment.cause, pause, time.monotonic())
-        if not before:
+            before, pause = self._ill.get(ailment.scope), leases * self._lease
+            if before and pause < math.inf:
+                pause = min(2 * before.pause, _LONGEST_PAUSE * self._lease)
+            self._ill[ailment.scope] = _Illness(ailment.cause, pause, monotonic(), is_of_jobs)
+        if not before or is_of_jobs:
             log.warning(
                 "Taking no job%s: %s", f" for {ailment.scope}" * bool(ailment.scope), ailment.cause
             )
@@ -91,23 +104,23 @@ class Health:
             self.failing += 1
             self.cure(cost_class)
             if self._is_retired(device):
-                self.fall_ill(Ailment(device, self._ill[device].cause), until_cured=False)
+                self._pause(Ailment(device, self._ill[device].cause), _RETIRED_PAUSE)
                 return False
-            self._suspects[job_id] = _Mishap(device, cost_class, error, time.monotonic())
+            self._suspects[job_id] = _Mishap(device, cost_class, error, monotonic())
             return True
 
     def judge(self, verdicts: Mapping[int, bool]) -> None:
         """For suspects that have ended: whether another worker finished them."""
         with self._lock:
-            oldest = time.monotonic() - _LONGEST_PAUSE * self._lease
+            oldest = monotonic() - _LONGEST_PAUSE * self._lease
             self._strikes = [own for own in self._strikes if own.at > oldest]
             for job_id, is_strike in verdicts.items():
                 if (mishap := self._suspects.pop(job_id, None)) and is_strike:
-                    self._strikes.append(mishap._replace(at=time.monotonic()))
+                    self._strikes.append(mishap._replace(at=monotonic()))
                     is_out = len(self._strikes_of(mishap.device)) >= STRIKES
                     if is_out and mishap.device not in self._ill:
                         retired = Ailment(mishap.device, self._struck(mishap))
-                        self.fall_ill(retired, False, _RETIRED_PAUSE)
+                        self._pause(retired, _RETIRED_PAUSE)
                     self._changed.set()
 
     def _is_retired(self, device: str) -> bool:

@@ -60,7 +60,7 @@ class Supervisor:
             ailment = self._diagnose(attempt)
             if not ailment and outcome.has_filled_disk:  # there is space, but too little for this
                 ailment = Ailment(lease.cost_class, attempt.storable(outcome.error or ""))
-                self.health.fall_ill(ailment, until_cured=False)
+                self.health.avoid(ailment.scope, ailment.cause)
             if ailment or self.stopping.is_set() or not self._is_to_blame(attempt, outcome):
                 outcome = Outcome(Ending.HANDED_BACK, error=ailment and ailment.cause)
         try:
@@ -74,7 +74,10 @@ class Supervisor:
         if ailment := attempt.check_up():
             scope = attempt.slot.device if ailment.scope == attempt.device else ailment.scope
             ailment = Ailment(scope, attempt.storable(ailment.cause))
-            self.health.fall_ill(ailment, until_cured=scope != attempt.lease.cost_class)
+            if scope == attempt.lease.cost_class:
+                self.health.avoid(scope, ailment.cause)
+            else:
+                self.health.fall_ill(ailment)
         return ailment
 
     def _is_to_blame(self, attempt: Attempt, outcome: Outcome) -> bool:

@@ -14,8 +14,8 @@ from recli.worker.models.layers.relation_weights import RelationWeights
 from recli.worker.selftest.cases import Case, Subject, cases, loss_of
 
 # Of a difference's length, relative to the CPU's result. A unit that one device rounds to just
-# above zero and the other to just below changes a gradient, but no output.
-OUTPUT_TOLERANCE, GRADIENT_TOLERANCE, BFLOAT16_TOLERANCE = 1e-4, 1e-2, 1e-1
+# above zero and the other to just below changes a gradient, but no output. bfloat16 has many such.
+OUTPUT_TOLERANCE, GRADIENT_TOLERANCE, BFLOAT16_TOLERANCE = 1e-4, 1e-2, 0.25
 
 
 class Finding(NamedTuple):
@@ -40,25 +40,36 @@ def _try(name: str, case: Case, device: torch.device) -> Finding:
         return Finding(name, "skipped", note=f"needs {missing}" if missing else str(error))
     try:
         subject = case(device)
-        outputs, gradients = map(_difference, _results(subject), _results(reference))
+        outputs, gradients, mixed = map(_difference, _results(subject), _results(reference))
         times = _milliseconds(reference, "cpu"), _milliseconds(subject, device.type)
     except Exception as error:  # noqa: BLE001  # the other cases say how far it reaches
         return Finding(name, "FAIL", note=f"{type(error).__name__}: {error}".partition("\n")[0])
-    is_mixed = any(isinstance(own, RelationWeights) for own in subject.network.modules())
-    most = BFLOAT16_TOLERANCE if is_mixed else GRADIENT_TOLERANCE
-    agrees = outputs <= OUTPUT_TOLERANCE and gradients <= most  # which NaN is not
-    return Finding(name, "ok" if agrees else "FAIL", outputs, gradients, *times)
+    # NaN passes none of these.
+    agrees = outputs <= OUTPUT_TOLERANCE and gradients <= GRADIENT_TOLERANCE
+    verdict = "ok" if agrees and mixed <= BFLOAT16_TOLERANCE else "FAIL"
+    note = "" if mixed == gradients else f"gradients in bfloat16: {mixed:.0e}"
+    return Finding(name, verdict, outputs, gradients, *times, note)
 
 
 @whole_float32()
-def _results(subject: Subject) -> tuple[Tensor, Tensor]:
-    """The outputs as in predicting, and the gradients as in training."""
+def _results(subject: Subject) -> tuple[Tensor, Tensor, Tensor]:
+    """The outputs as in predicting, the gradients in float32, and those as in training."""
     subject.network.eval()
     with torch.no_grad():
-        outputs = subject.outputs()
-    weights = list(subject.network.train().parameters())
-    gradients = torch.autograd.grad(loss_of(subject.outputs()), weights, materialize_grads=True)
-    return outputs.cpu(), torch.cat([own.flatten() for own in gradients]).cpu()
+        outputs = subject.outputs().cpu()
+    typed = [own for own in subject.network.train().modules() if isinstance(own, RelationWeights)]
+    in_training = _gradients(subject)
+    for module in typed:
+        module.eval()
+    in_float32 = _gradients(subject) if typed else in_training
+    subject.network.train()
+    return outputs, in_float32, in_training
+
+
+def _gradients(subject: Subject) -> Tensor:
+    weights = list(subject.network.parameters())
+    found = torch.autograd.grad(loss_of(subject.outputs()), weights, materialize_grads=True)
+    return torch.cat([own.flatten() for own in found]).cpu()
 
 
 def _difference(found: Tensor, expected: Tensor) -> float:

@@ -1,6 +1,7 @@
 """A weight matrix for each edge type."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,11 @@ class RelationWeights(nn.Module):
         )
         self._by_type: list[Tensor] = list(self.matrices)  # far quicker to index
         self._only_summed = only_summed
+
+    def _apply(self, *arguments: Any, **options: Any) -> Self:
+        super()._apply(*arguments, **options)
+        self._by_type = list(self.matrices)  # a move to another device can replace them
+        return self
 
     def forward(self, groups: Groups) -> Relations:
         """There must be a group."""
