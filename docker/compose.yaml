@@ -3,7 +3,7 @@ name: recli
 
 x-recli: &recli
   image: recli:cpu
-  build: { context: .., dockerfile: docker/Dockerfile, target: cpu }
+  pull_policy: never  # recli's images are built here, and are in no registry
   init: true
   environment:
     RECLI_DATABASE_URL: postgresql://recli:${POSTGRES_PASSWORD:?set it in docker/.env}@postgres/recli
@@ -86,6 +86,8 @@ services:
 
   migrate:
     <<: *recli
+    # Two builds of one tag would collide. The other services depend on this one, so it is built.
+    build: { context: .., dockerfile: docker/Dockerfile, target: cpu }
     command: [db, upgrade]
     depends_on:
       postgres: { condition: service_healthy }

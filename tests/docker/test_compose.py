@@ -34,6 +34,16 @@ def test_ports_stay_on_loopback_and_workers_can_scale():
     assert not {"ports", "container_name"} & services["worker"].keys()
 
 
+def test_one_service_builds_each_image_and_the_others_wait_for_it():
+    services = json.loads(resolve(PASSWORDS).stdout)["services"]
+    own = {name: s for name, s in services.items() if s["image"].startswith("recli:")}
+    assert own.keys() == {"migrate", "worker", "gpu-worker", "cli"}
+    for name, service in own.items():
+        (builder,) = [n for n, s in own.items() if s["image"] == service["image"] and "build" in s]
+        assert builder == name or builder in service["depends_on"]
+        assert service["pull_policy"] == "never"
+
+
 def test_the_images_have_the_pinned_versions_and_do_not_run_as_root():
     dockerfile = (ROOT / "docker/Dockerfile").read_text()
     for target in dockerfile.split("\nFROM ")[2:]:
