@@ -4,6 +4,8 @@ torch's default, MKL, leaves the wide vector units of AMD's CPUs unused. oneDNN 
 for each shape, so it gets only round numbers of rows, and any rows left over go to torch.
 """
 
+import logging
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,7 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-# The operators are private to torch, so a build may lack them.
+log = logging.getLogger("recli")
+
+# The operators are private to torch, so a build may lack them. `onednn_works` tries them.
 HAS_ONEDNN = (
     torch.backends.mkldnn.is_available()
     and torch.backends.mkl.is_available()
@@ -30,6 +34,39 @@ def onednn_linear(values: Tensor, weight: Tensor, bias: Tensor | None = None) ->
     return torch.ops.mkldnn._linear_pointwise.default(values, weight, bias, "none", [], "")
 
 
+def passes_probe(linear: Callable[[Tensor, Tensor, Tensor], Tensor]) -> bool:
+    """Whether `linear` gives `values @ weight.T + bias` for small integers, which are exact.
+
+    Never call it at import: it may start OpenMP's threads, and a process that has them cannot
+    fork safely. It leaves torch's random numbers alone.
+    """
+    draw = np.random.default_rng(0).integers
+    values, weight, bias = (draw(-2, 3, shape) for shape in ((24, 32), (16, 32), 16))
+    try:
+        with torch.no_grad():
+            found = linear(*(torch.from_numpy(own).float() for own in (values, weight, bias)))
+        if found.tolist() == (values @ weight.T + bias).tolist():
+            return True
+        problem = "a wrong result"
+    except Exception as error:  # noqa: BLE001  # a private operator may fail in any way
+        problem = type(error).__name__
+    log.info("oneDNN gave %s in torch %s. Using plain products.", problem, torch.__version__)
+    return False
+
+
+@cache
+def onednn_works() -> bool:
+    """Tries each memory layout that training gives the operator."""
+
+    def forward(values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return _multiply(values, weight.t().contiguous(), 1) + bias
+
+    def gradient(values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return _matrix_gradient(values.t().contiguous(), weight.t().contiguous(), 1) + bias
+
+    return HAS_ONEDNN and all(map(passes_probe, (onednn_linear, forward, gradient)))
+
+
 def rounded_up(counts: np.ndarray, matrix: Tensor) -> np.ndarray:
     """Numbers of rows that leave none over."""
     size = _size_for_onednn(matrix)
@@ -37,7 +74,8 @@ def rounded_up(counts: np.ndarray, matrix: Tensor) -> np.ndarray:
 
 
 def _size_for_onednn(matrix: Tensor) -> int:
-    return matrix.numel() if HAS_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32 else 0
+    suits = matrix.is_cpu and matrix.dtype == torch.float32
+    return matrix.numel() if suits and onednn_works() else 0
 
 
 @cache
