@@ -10,6 +10,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -46,18 +47,19 @@ def cause_of(output: str) -> str:
 
 
 def run_pip(python: Path, project: str) -> None:
-    command = [str(python), "-m", "pip", "install", "--quiet", "-c", "constraints.txt"]
+    command = [str(python), "-m", "pip", "install", "-c", "constraints.txt", "-e", project]
     output = ""
-    with subprocess.Popen(
-        [*command, "-e", project],
-        cwd=ROOT,
-        stdout=sys.stderr,
-        stderr=subprocess.PIPE,
-        errors="replace",
-    ) as pip:
-        for line in pip.stderr or ():
-            sys.stderr.write(line)
-            output += line
+    # pip names the packages of a conflict only among its progress, which --quiet would drop.
+    with tempfile.TemporaryFile("w+", errors="replace") as progress:
+        with subprocess.Popen(
+            command, cwd=ROOT, stdout=progress, stderr=subprocess.PIPE, errors="replace"
+        ) as pip:
+            for line in pip.stderr or ():
+                sys.stderr.write(line)
+                output += line
+        progress.seek(0)
+        if conflict := re.search(r"The conflict is caused by:\n(.+\n)+", progress.read()):
+            sys.stderr.write(conflict[0])
     if pip.returncode == -signal.SIGKILL:
         sys.exit("pip was killed, which usually means too little memory. Run this with more.")
     if pip.returncode:

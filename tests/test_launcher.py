@@ -139,3 +139,11 @@ def test_a_failed_install_names_its_cause(install, tmp_path, capfd, printed, cau
     assert ("network" in str(caught.value)) == (cause == "the network")
     assert printed in capfd.readouterr().err
     assert not (tmp_path / ".venv/installed").exists()
+
+
+def test_a_conflict_is_shown_without_pips_progress(install, capfd):
+    conflict = "The conflict is caused by:\n    The user requested (constraint) soupsieve==4.1.6\n"
+    with pytest.raises(SystemExit):
+        install(f"print('Collecting torch'); print({conflict!r}); raise SystemExit(1)")
+    printed = capfd.readouterr()
+    assert conflict in printed.err and "Collecting" not in printed.err + printed.out
