@@ -30,7 +30,8 @@ class SleepingChild:
     seconds = 0.0
 
     def __init__(self, _: str, __: str, ___: str, lease: Lease, site: Site, *____: Any) -> None:
-        self.pid, self.beats, self.result = os.getpid(), 0, None
+        self.pid, self.beats = os.getpid(), 0
+        self.result: Outcome | None = None
         self._thread = threading.Thread(target=self._run, args=(lease, site), daemon=True)
         self._thread.start()
 
@@ -82,7 +83,6 @@ def _count_into(totals: SynchronizedArray) -> None:
         add("statements", 1)
         if "pg_advisory" in text and STATE_LOCK in values.values():
             connection.info["locked"] = time.perf_counter()
-            add(1)
             add("waited", connection.info["locked"] - connection.info["asked"])
 
     @sa.event.listens_for(sa.Pool, "reset")  # after the commit

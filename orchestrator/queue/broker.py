@@ -87,7 +87,8 @@ class Broker:
         with self._errors(), self._redis.pipeline() as commands:
             first = self._redis.blpop([self._vacancies], 1) if wait else None
             commands.lrange(self._vacancies, 0, -1)
-            rest, _ = commands.delete(self._vacancies).execute()
+            commands.delete(self._vacancies)
+            rest, _ = commands.execute()
         found = map(json.loads, [first[1], *rest] if first else rest)
         return [Vacancy(WorkerRecord(**own["worker"]), own["slots"], own["room"]) for own in found]
 
