@@ -4,6 +4,7 @@
 """
 
 import gc
+import json
 import multiprocessing
 import os
 import tempfile
@@ -105,12 +106,29 @@ def cost_per_job(database: Database, redis: Redis, jobs: int) -> list[str]:
     return [f"{done:,}", f"{planning:.1f}", *(f"{ms:.1f}" for ms in per_job)]
 
 
+def large_submission(database: Database, count: int) -> str:
+    """Rows with their own tokens, as TACRED has."""
+    place = {"subj_start": 0, "subj_end": 0, "obj_start": 2, "obj_end": 2}
+    rows = (
+        place | {"token": [f"w{n + k}" for k in range(35)], "relation": f"r{n % 40}", "id": str(n)}
+        for n in range(count)
+    )
+    (path := database.site.home / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    plan = plan_grid(build_spec({"dataset": str(path), "any_language": True}), database.site)
+    stand_in.count_into(totals := multiprocessing.Array("d", len(stand_in.COUNTS)))
+    started = time.perf_counter()
+    save_grid(database, plan)
+    seconds, held = time.perf_counter() - started, totals[stand_in.COUNTS.index("held")]
+    return f"{count:,} rows, {len(plan.jobs):,} jobs: {seconds:.1f} s, {held:.1f} s in the lock"
+
+
 @click.command()
 @click.option("--workers", "counts", default=[8, 32, 128], multiple=True, help="0 skips them.")
 @click.option("--seconds", default=60.0, help="Of each job.")
-@click.option("--rounds", default=3, help="Jobs for each worker.")
+@click.option("--rounds", default=5, help="Jobs for each worker.")
 @click.option("--jobs", "sizes", default=[2000, 20_000], multiple=True, help="0 skips them.")
-def main(counts: list[int], seconds: float, rounds: int, sizes: list[int]) -> None:
+@click.option("--rows", "examples", default=400_000, help="Of one submission; 0 skips it.")
+def main(counts: list[int], seconds: float, rounds: int, sizes: list[int], examples: int) -> None:
     with (
         Postgres(durable=True) as postgres,
         Redis() as redis,
@@ -129,6 +147,8 @@ def main(counts: list[int], seconds: float, rounds: int, sizes: list[int]) -> No
             print_rows(_LOAD, rows)
         if rows := [cost_per_job(fresh_database(), redis, size) for size in sizes if size]:
             print_rows(["jobs", "s to plan and store", "ms a job", "of which status"], rows)
+        if examples:
+            click.echo(large_submission(fresh_database(), examples))
 
 
 if __name__ == "__main__":

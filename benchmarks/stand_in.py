@@ -65,11 +65,11 @@ def serve(seconds: float, totals: SynchronizedArray) -> None:
     """Adds to `totals`, in the order of `COUNTS`."""
     SleepingChild.seconds = seconds
     vars(attempt)["Child"], vars(app)["warm_up"] = SleepingChild, lambda _: []
-    _count_into(totals)
+    count_into(totals)
     app.serve(Site.from_environment(), app.WorkerOptions(gpus=[], slots=1))
 
 
-def _count_into(totals: SynchronizedArray) -> None:
+def count_into(totals: SynchronizedArray) -> None:
     def add(name: str, amount: float) -> None:
         with totals.get_lock():
             totals[COUNTS.index(name)] += amount

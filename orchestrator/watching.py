@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from recli.orchestrator.embedded.services import embedded_services
 from recli.orchestrator.queue.broker import Broker
-from recli.orchestrator.queue.dispatcher import Profile
+from recli.orchestrator.queue.dispatcher import can_take_any
 from recli.orchestrator.queue.obstacles import obstacles
 from recli.orchestrator.queue.progress import Progress, read_progress
 from recli.orchestrator.queue.reconciler import reconcile
@@ -67,10 +67,7 @@ def _is_stuck(database: Database, grid_id: int, progress: Progress) -> bool:
         return False
     with database.read() as connection:
         backlog = [row for row in read_backlog(connection) if row.grid_id == grid_id]
-        profiles = {
-            Profile.of(w, at, backlog) for w in progress.workers for at in w.healthy_devices
-        }
-        if any(any(own.next_jobs(connection, 1, 3600).values()) for own in profiles):
+        if can_take_any(connection, progress.workers, backlog):
             return False
     return read_progress(database, grid_id).counts == progress.counts  # none began meanwhile
 

@@ -15,7 +15,7 @@ from recli.shared.errors import InputError
 from recli.shared.specs.jobs import JobSpec
 from recli.shared.states import JobState
 from recli.shared.store import tables
-from recli.shared.store.database import Database, chunks, utc_now
+from recli.shared.store.database import Database, chunks, insert_rows, utc_now
 from recli.shared.store.examples import lacks_examples, save_examples
 from recli.shared.store.records import GridRecord
 from recli.shared.store.tables import cell, grid, grid_job, job, need
@@ -106,7 +106,8 @@ def _insert_grid(
         {"grid_id": grid_id, "graph_job": c.recipe.graph} | {n: getattr(c, n) for n in columns}
         for c in plan.cells
     ]
-    _insert_all(connection, cell, cells)
+    if cells:
+        connection.execute(sa.insert(cell), cells)
     cell_ids = connection.scalars(
         sa.select(cell.c.id).where(cell.c.grid_id == grid_id).order_by(cell.c.id)
     ).all()
@@ -122,7 +123,7 @@ def _insert_grid(
         }
         for position, (planned, number) in enumerate(turns)
     ]
-    _insert_all(connection, grid_job, links)
+    insert_rows(connection, grid_job, links)
     transitions.start_tally(connection, grid_id)
     begun = {link["cell_id"] for link in links if link["state"] == JobState.DONE}
     summarise_cells(connection, begun.intersection(cell_ids))
@@ -135,7 +136,7 @@ def _insert_recipes(connection: sa.Connection, plan: Work) -> None:
         known = sa.select(tables.recipe.c.key).where(tables.recipe.c.key.in_(part))
         new = set(part) - set(connection.scalars(known))
         rows = [{"key": key, "body": recipes[key].model_dump()} for key in sorted(new)]
-        _insert_all(connection, tables.recipe, rows)
+        insert_rows(connection, tables.recipe, rows)
 
 
 def _insert_jobs(connection: sa.Connection, jobs: Sequence[JobSpec]) -> None:
@@ -149,7 +150,8 @@ def _insert_jobs(connection: sa.Connection, jobs: Sequence[JobSpec]) -> None:
         | {"memory": ceil(outline.memory), "gpu_memory": ceil(outline.gpu_memory)}
         for planned, outline in new
     ]
-    _insert_all(connection, job, rows)
+    if rows:
+        connection.execute(sa.insert(job), rows)
     named = {key for planned, outline in new for key in (planned.key, *outline.needs)}
     stored = _stored_jobs(connection, list(named))
     if len(stored) < len(named):  # deleting another grid has swept some away
@@ -160,9 +162,4 @@ def _insert_jobs(connection: sa.Connection, jobs: Sequence[JobSpec]) -> None:
         for planned, outline in new
         for needed in dict.fromkeys(outline.needs)
     ]
-    _insert_all(connection, need, edges)
-
-
-def _insert_all(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    for part in chunks(rows):
-        connection.execute(sa.insert(table), part)
+    insert_rows(connection, need, edges)

@@ -74,6 +74,14 @@ class Profile(NamedTuple):
         return found
 
 
+def can_take_any(
+    connection: sa.Connection, workers: Sequence[WorkerRecord], backlog: Sequence[Backlog]
+) -> bool:
+    """Whether any queued job suits any of them, also one that is pausing after a mishap."""
+    profiles = {Profile.of(own, at, backlog) for own in workers for at in own.healthy_devices}
+    return any(any(own.next_jobs(connection, 1, within=3600).values()) for own in profiles)
+
+
 class Dispatcher:
     def __init__(self, database: Database, broker: Broker, only_grid_id: int | None = None) -> None:
         self._database, self._broker, self._only_grid_id = database, broker, only_grid_id

@@ -10,7 +10,7 @@ from recli.orchestrator.queue.summaries import drop_beaten_weights, summarise_ce
 from recli.shared.metrics import Scores
 from recli.shared.specs.jobs import FinalJob
 from recli.shared.states import RunKind, RunState
-from recli.shared.store.database import Database, utc_now
+from recli.shared.store.database import Database, insert_rows, utc_now
 from recli.shared.store.records import RunRecord
 from recli.shared.store.tables import epoch, grid_job, job, metric, prediction, run
 
@@ -31,11 +31,14 @@ def create_run(connection: sa.Connection, job_id: int, **values: Any) -> None:
 
 def open_final(database: Database, lease: Lease, key: str, params: dict[str, Any]) -> bool:
     """Give the job its run. False if an equal run is complete, which then finishes the job."""
-    with holding(database, lease, exclusive=True) as (connection, row):
-        if row.run_id is not None:
+    equal = sa.select(run.c.id).filter_by(key=key, kind=RunKind.FINAL, state=RunState.COMPLETE)
+    with database.write() as connection:
+        if (run_id := connection.scalar(equal.limit(1))) is not None:  # only then a state changes
+            database.lock_states(connection)
+            run_id = connection.scalar(equal.limit(1))
+        if (row := held(connection, lease)).run_id is not None:
             return True
-        equal = sa.select(run.c.id).filter_by(key=key, kind=RunKind.FINAL, state=RunState.COMPLETE)
-        if (run_id := connection.scalar(equal.limit(1))) is None:
+        if run_id is None:
             seed = row.spec_as(FinalJob).seed
             create_run(connection, row.id, key=key, kind=RunKind.FINAL, seed=seed, params=params)
             return True
@@ -103,5 +106,4 @@ def _insert_result(connection: sa.Connection, owner: dict[str, Any], result: Spl
         for name, value in scores.items()
     ]
     connection.execute(sa.insert(metric), rows)
-    if result.predictions:
-        connection.execute(sa.insert(prediction), [owner | row for row in result.predictions])
+    insert_rows(connection, prediction, [owner | row for row in result.predictions])

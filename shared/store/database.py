@@ -1,5 +1,6 @@
 """The one way into SQLite or PostgreSQL: connections, transactions and the clock."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -63,6 +64,20 @@ def utc_now() -> datetime:
 def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
     """Pieces small enough for the parameters of one statement."""
     return (items[start : start + 5000] for start in range(0, len(items), 5000))
+
+
+def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Many rows with the same keys. PostgreSQL gets them as one value, and so plans only once."""
+    if not rows:
+        return
+    if connection.dialect.name == "sqlite":
+        connection.execute(sa.insert(table), rows)
+        return
+    names = ", ".join(map(connection.dialect.identifier_preparer.quote, rows[0]))
+    unpacked = f"json_populate_recordset(NULL::{table.name}, %s::json)"
+    statement = f"INSERT INTO {table.name} ({names}) SELECT {names} FROM {unpacked}"
+    for part in chunks(rows):
+        connection.exec_driver_sql(statement, (json.dumps(part, ensure_ascii=False),))
 
 
 class Database:

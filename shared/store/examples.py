@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from recli.shared.datasets.example import Example, Sentence
 from recli.shared.datasets.tokens import Tokens
-from recli.shared.store.database import Database
+from recli.shared.store.database import Database, insert_rows
 from recli.shared.store.tables import example
 
 _AT_ONCE = 2000
@@ -26,7 +26,7 @@ def save_examples(database: Database, dataset_hash: str, examples: Sequence[Exam
         rows = [_row(dataset_hash, position, item) for position, item in some]
         with database.storing() as connection:
             if (stored := _stored(connection, dataset_hash)) == start:  # else another was quicker
-                connection.execute(sa.insert(example), rows)
+                insert_rows(connection, example, rows)
                 stored += len(rows)
         start = stored
 

@@ -11,7 +11,8 @@ from recli.shared.datasets.records import Entry, Record
 from recli.shared.errors import InputError
 from recli.shared.metrics import Metric
 from recli.shared.registry import Plugin, Reader
-from recli.shared.specs.models import GraphConfig, ModelConfig
+from recli.shared.resources import GpuGain
+from recli.shared.specs.models import GraphConfig, InputSize, ModelConfig
 from recli.shared.specs.settings import Range, setting
 from recli.shared.text import TextFile
 from recli.worker.inputs.graph import Graph
@@ -20,6 +21,7 @@ from recli.worker.inputs.parses import ROOT, Parses
 if TYPE_CHECKING:
     from recli.worker.inputs.batches import Batch, Reach
     from recli.worker.inputs.receptive_field import Block
+    from recli.worker.models.backends.dropout import dropout
     from recli.worker.models.layers.layer import Layer
     from recli.worker.models.layers.stack import GraphLayers
     from recli.worker.models.network import Network, Shape
@@ -29,10 +31,12 @@ __all__ = [
     "Batch",
     "Block",
     "Entry",
+    "GpuGain",
     "Graph",
     "GraphConfig",
     "GraphLayers",
     "InputError",
+    "InputSize",
     "Layer",
     "Metric",
     "ModelConfig",
@@ -46,6 +50,7 @@ __all__ = [
     "Sentence",
     "Shape",
     "TextFile",
+    "dropout",
     "setting",
 ]
 
@@ -53,6 +58,7 @@ _MODULES = {
     **dict.fromkeys(("Batch", "Reach"), "inputs.batches"),
     **dict.fromkeys(("Network", "Shape"), "models.network"),
     "Block": "inputs.receptive_field",
+    "dropout": "models.backends.dropout",
     "Layer": "models.layers.layer",
     "GraphLayers": "models.layers.stack",
 }

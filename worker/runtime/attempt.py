@@ -89,7 +89,7 @@ class Attempt:
         """`None` if the child has a result. It may be idle, or busy and silent, for so long."""
         vitals, kills = Vitals(child), kills_for_memory()
         interval = min(self.database.site.lease_seconds, idle) / RENEWALS_PER_LEASE
-        while not child.wait(0.2):
+        while not child.wait(min(interval, 0.5)):
             if self.stopping.is_set():
                 return Outcome(Ending.HANDED_BACK)
             self.slot.used = vitals.megabytes()

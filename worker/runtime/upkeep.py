@@ -4,6 +4,7 @@ One worker at a time has the lead. It also hands out the jobs, and takes back th
 """
 
 import logging
+import math
 import os
 import signal
 import threading
@@ -13,7 +14,7 @@ from dataclasses import replace
 
 from recli.orchestrator.queue import workers
 from recli.orchestrator.queue.broker import TERM_SECONDS, Broker, Vacancy
-from recli.orchestrator.queue.dispatcher import Dispatcher
+from recli.orchestrator.queue.dispatcher import Dispatcher, can_take_any
 from recli.orchestrator.queue.reconciler import reconcile
 from recli.orchestrator.queue.transitions import Backlog, read_backlog
 from recli.shared.errors import RecliError, Unavailable
@@ -40,8 +41,9 @@ class Upkeep:
         self._lease = self._database.site.lease_seconds
         self._round_seconds = min(self._lease / RENEWALS_PER_LEASE, _LONGEST_ROUND)
         self._round_seconds = min(self._round_seconds, max(idle_seconds / 2, 0.5))
-        self._round_at, self._announced = -self._lease, info
+        self._announced = info
         self._asked_at, self._has_lead, self._told = time.monotonic(), False, set[str]()
+        self._has_asked, self._has_news = False, threading.Event()
         self._no_broker: list[Ailment] = []
         duties = (self._ask, self._report, self._dispatch, self._reconcile)
         self._threads = [
@@ -55,6 +57,7 @@ class Upkeep:
 
     def join(self) -> None:
         """So that it does not announce a worker that has left."""
+        self._has_news.set()
         if (reporter := self._threads[1]).is_alive():
             reporter.join(5)
 
@@ -81,15 +84,21 @@ class Upkeep:
 
     def _ask(self) -> None:
         slots = self._supervisor.slots
+        if slots.changed.is_set():  # a job has begun or ended
+            self._needed_at = time.monotonic()
         slots.changed.clear()
         me = self._now(for_asking=True)
+        vacancy = Vacancy(me, *slots.vacant(me.healthy_devices))
+        if self._now() != self._announced:
+            self._has_news.set()
         try:
-            self._broker.ask(Vacancy(me, *slots.vacant(me.healthy_devices)))
+            if vacancy.slots or self._has_asked:
+                self._broker.ask(vacancy)
         except Unavailable as error:
             if time.monotonic() - self._asked_at > self._lease:  # or retries would wait for it
                 self._no_broker = [Ailment(WHOLE_WORKER, str(error))]
             raise
-        self._asked_at, self._no_broker = time.monotonic(), []
+        self._asked_at, self._has_asked, self._no_broker = time.monotonic(), bool(vacancy.slots), []
         slots.changed.wait(1)
 
     def _dispatch(self) -> None:
@@ -99,7 +108,7 @@ class Upkeep:
             self._dispatcher.dispatch(wait=True)
             time.sleep(0.02)  # so that jobs which end together share one round
         self._has_lead = False
-        self._stopping.wait(1)
+        self._stopping.wait(1 if self._has_asked else self._round_seconds)
 
     def _reconcile(self) -> None:
         if self._has_lead:
@@ -107,23 +116,24 @@ class Upkeep:
         self._stopping.wait(1)
 
     def _report(self) -> None:
-        """A round costs three statements, however many workers and jobs there are."""
-        health, is_due = self._supervisor.health, time.monotonic() >= self._round_at
-        if is_due:
-            with self._database.read() as connection:
-                check_schema(connection)
-                backlog = read_backlog(connection)
-            self._round_at = time.monotonic() + self._round_seconds
-            suspects = health.suspects
-            health.judge(workers.verdicts(self._database, suspects, self._info.name))
-        if (me := self._now()) != self._announced or is_due:
-            workers.announce(self._database, me, self._lease)
-            self._announced = me
-        if is_due:
-            own = [row for row in backlog if self._info.only_grid_id in (None, row.grid_id)]
-            self._explain(own)
-            self._stop_if_idle([row for row in own if row.code == self._info.code])
-        self._stopping.wait(0.2)
+        """A round costs the same, however many workers and jobs there are."""
+        health, backlog = self._supervisor.health, None
+        self._has_news.clear()
+        with self._database.read() as connection:
+            check_schema(connection)
+            if self._supervisor.slots.is_idle:
+                rows = read_backlog(connection)
+                backlog = [row for row in rows if self._info.only_grid_id in (None, row.grid_id)]
+        health.judge(workers.verdicts(self._database, health.suspects, self._info.name))
+        workers.announce(self._database, me := self._now(), self._lease)
+        self._announced = me
+        self._explain(backlog or [])
+        if backlog is None or self._idle_seconds == math.inf or self._is_needed(backlog):
+            self._needed_at = time.monotonic()
+        elif time.monotonic() - self._needed_at >= self._idle_seconds:
+            log.info("No work for %g s.", self._idle_seconds)
+            self._stop_worker()
+        self._has_news.wait(self._round_seconds)
 
     def _explain(self, backlog: list[Backlog]) -> None:
         for row in backlog:
@@ -140,19 +150,16 @@ class Upkeep:
                 self._told.add(reason)
                 log.warning("Taking no job of %s", reason)
 
-    def _stop_if_idle(self, backlog: list[Backlog]) -> None:
+    def _is_needed(self, backlog: list[Backlog]) -> bool:
         """Waiting jobs are a reason to stay only while something runs that could release them."""
-        ours = {row.state for row in backlog if self._info.serves(row.queue)}
-        anything_runs = any(row.state == JobState.RUNNING for row in backlog)
-        if (
-            not self._supervisor.slots.is_idle
-            or JobState.QUEUED in ours
-            or (JobState.WAITING in ours and anything_runs)
-        ):
-            self._needed_at = time.monotonic()
-        elif time.monotonic() - self._needed_at >= self._idle_seconds:
-            log.info("No work for %g s.", self._idle_seconds)
-            self._stop_worker()
+        backlog = [row for row in backlog if row.code == self._info.code]
+        me, states = self._now(), {row.state for row in backlog}
+        waiting = any(row.state == JobState.WAITING and me.serves(row.queue) for row in backlog)
+        if waiting and JobState.RUNNING in states and me.healthy_devices:
+            return True
+        with self._database.read() as connection:
+            is_wanted = can_take_any(connection, [me], backlog)
+        return is_wanted or not self._supervisor.slots.is_idle  # it may have just taken that job
 
     def _stop_worker(self) -> None:
         self._stopping.set()

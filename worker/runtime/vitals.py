@@ -25,6 +25,9 @@ class Vitals:
 
     def count(self, seconds: float) -> None:
         """`seconds` have passed in which it could have worked."""
+        if self._child.beats != self._signs[0]:  # which saves looking through all processes
+            self._signs, self.idle_seconds, self.silent_seconds = (self._child.beats, 0), 0, 0
+            return
         cpu_seconds, moved = 0.0, 0
         with suppress(psutil.Error):
             for own in [self._process, *self._process.children(True)] if self._process else ():

@@ -55,6 +55,7 @@ _batch_masks: ContextVar[BatchMasks | None] = ContextVar("batch_masks", default=
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
+    """For values whose rows are in the examples' order. In predicting, `rate` is to be 0."""
     if rate and (masks := _batch_masks.get()):
         return masks.dropout(values, rate)
     if not rate or values.device.type in devices.BATCHED_DEVICES:

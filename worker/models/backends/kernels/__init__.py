@@ -10,4 +10,5 @@ TILE_SHAPES = {"AVX512": (16, 4), "AVX2": (8, 2)}
 
 def can_compile() -> bool:
     """llvmlite is installed only on x86, and a bare source tree runs without it."""
-    return torch.backends.cpu.get_cpu_capability() in TILE_SHAPES and bool(find_spec("llvmlite"))
+    has_parts = bool(find_spec("llvmlite")) and hasattr(torch, "_foreach_add_")  # which is private
+    return has_parts and torch.backends.cpu.get_cpu_capability() in TILE_SHAPES
