@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from recli.shared.errors import InputError
+from recli.shared.store.database import Database
 
 # Write-ahead logging shares memory through a mapped file, which these do not keep in step.
 _NETWORKED = (
@@ -13,20 +14,26 @@ _NETWORKED = (
 )
 
 
-def choose_journal(file: Path) -> None:
-    """Write-ahead on a local disk. On a network's, a rollback journal, which needs only locks."""
+def choose_journal(database: Database, is_new: bool) -> None:
+    """Write-ahead on a local disk. On a network's, a rollback journal, which needs only locks.
+
+    It never changes back, since a disk that is local here may be another machine's network disk.
+    """
+    file = Path(str(database))
     system = _file_system(file.resolve().parent)
-    wanted = "delete" if system.startswith(_NETWORKED) else "wal"
+    is_networked = system.startswith(_NETWORKED)
+    if not (is_networked or is_new):
+        return
+    database.engine.dispose()  # an open connection would keep the mode, and the settings for it
     with closing(sqlite3.connect(file, timeout=60)) as connection:
         try:
-            connection.execute(f"PRAGMA journal_mode = {wanted}")
+            connection.execute(f"PRAGMA journal_mode = {'DELETE' if is_networked else 'WAL'}")
         except sqlite3.OperationalError as error:
-            if wanted != "wal":  # the other mode is slower, and as safe
-                raise InputError(
-                    f"{file} is on {system}, and SQLite cannot change to the mode that is safe "
-                    f"there ({error}). Stop the other programs that have it open, or set "
-                    "RECLI_HOME to a local disk, or RECLI_DATABASE_URL to PostgreSQL."
-                ) from None
+            raise InputError(
+                f"SQLite cannot put {file} in the mode that suits {system} ({error}). Stop the "
+                "other programs that have it open, or set RECLI_HOME to a local disk, or "
+                "RECLI_DATABASE_URL to PostgreSQL."
+            ) from None
 
 
 def _file_system(folder: Path) -> str:

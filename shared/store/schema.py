@@ -37,7 +37,7 @@ def open_database(site: Site) -> Database:
     else:
         _compare(found)
         if database.is_sqlite:  # its folder may have moved to another disk
-            _choose_journal(database)
+            choose_journal(database, is_new=False)
     return database
 
 
@@ -62,10 +62,10 @@ def upgrade(database: Database) -> str | None:
 
     with _sqlite_lock(database):
         with database.read() as connection:
-            if _revision(connection) is None:
+            if is_new := _revision(connection) is None:
                 _check_is_usable(database, connection)
         if database.is_sqlite:
-            _choose_journal(database)
+            choose_journal(database, is_new)
             # Optuna has a connection of its own, which our write transaction would block.
             optuna_storage(database, create=True).engine.dispose()
         with database.exclusive() as connection:
@@ -125,11 +125,6 @@ def _check_is_usable(database: Database, connection: sa.Connection) -> None:
                 "Make another, and name it in RECLI_DATABASE_URL:\n"
                 "  CREATE DATABASE recli ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0;"
             )
-
-
-def _choose_journal(database: Database) -> None:
-    database.engine.dispose()  # an open connection would keep the mode, and the settings for it
-    choose_journal(Path(str(database)))
 
 
 def _sqlite_lock(database: Database) -> AbstractContextManager[Any]:

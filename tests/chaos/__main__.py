@@ -2,10 +2,9 @@
 
     ./in-venv --dev python -m tests.chaos --faults 200
 
-The seed fixes the order of the faults. What they hit also depends on timing.
+Each round has one fault of every kind, shuffled by the seed. What they hit depends on timing.
 """
 
-import itertools
 import os
 import random
 import shutil
@@ -82,17 +81,19 @@ class Submitter:
 
 def inject(cluster, submitter, count, rng):
     injected, menu = Counter(), Faults(cluster, submitter, rng).menu()
-    rounds = (rng.sample(menu, len(menu)) for _ in itertools.count())
-    for fault in itertools.islice(itertools.chain.from_iterable(rounds), count):
+    due = []
 
-        def strike(fault=fault):
-            submitter.keep_busy()
-            for node in cluster.nodes:
-                assert node.process.poll() is None, f"{node.log.stem} died by itself"
-            busy = rows(cluster.database, "SELECT 1 FROM jobs WHERE state = 'running'")
-            return busy and fault()
+    def strike():
+        """The first fault of this round that finds something to break."""
+        submitter.keep_busy()
+        for node in cluster.nodes:
+            assert node.process.poll() is None, f"{node.log.stem} died by itself"
+        busy = rows(cluster.database, "SELECT 1 FROM jobs WHERE state = 'running'")
+        return busy and next((fault for fault in due if fault()), None)
 
-        wait_until(strike, 300, f"a chance to {fault.__name__}")
+    for _ in range(count):
+        due = due or rng.sample(menu, len(menu))
+        due.remove(fault := wait_until(strike, 300, f"a chance to {due[0].__name__}"))
         injected[fault.__name__] += 1
         place = f"{time.strftime('%X')} {injected.total()}/{count}"
         click.echo(f"{place} {fault.__name__} in grid {submitter.number}", err=True)

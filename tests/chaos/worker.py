@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from recli.cli.main import recli
+from recli.worker.runtime.forking import ENCODER_MODULES
 from recli.worker.stages import STAGES
 
 NOWHERE = "http://127.0.0.1:1"
@@ -84,6 +85,7 @@ def catch(sickness):
 
 if __name__ == "__main__":
     STAGES["graph"] = "tests.chaos.worker:graph"
+    ENCODER_MODULES.clear()  # it restarts more often than it encodes
     recli.commands["worker"]()
 elif (file := Path(os.environ.get("RECLI_TEST_SICKNESS", "/"))).is_file():
     catch(file.read_text())

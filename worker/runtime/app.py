@@ -74,7 +74,7 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
         )
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
     database, broker, store = _connect(site, site.broker_url)
-    cards = choose_cards(warm_up(_libraries_for(database, options.only_grid_id)), options.gpus)
+    cards = choose_cards(warm_up(_libraries_for(database, options)), options.gpus)
     slots = plan_slots(cards, options.memory, options.slots, options.threads)
     health = Health(site.lease_seconds, slots.changed)
     for card in cards:
@@ -108,10 +108,10 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
         raise upkeep.refusal
 
 
-def _libraries_for(database: Database, only_grid_id: int | None) -> list[str]:
+def _libraries_for(database: Database, options: WorkerOptions) -> list[str]:
     """Each takes seconds to import, in the warm process or else in every job that needs it."""
-    if only_grid_id is None:
-        return ENCODER_MODULES
+    if (only_grid_id := options.only_grid_id) is None:
+        return ENCODER_MODULES if EncodeJob.queue in options.queues else []
     with database.read() as connection:
         spec = GridRecord.one(connection, id=only_grid_id).spec
         encoders = unfinished_jobs(connection, only_grid_id, EncodeJob.kind)
