@@ -6,6 +6,7 @@ They run in threads, so that a small machine can hold a hundred workers.
 import os
 import threading
 import time
+from functools import cache, partial
 from multiprocessing.sharedctypes import SynchronizedArray
 from typing import Any
 
@@ -24,6 +25,10 @@ from recli.worker.runtime.outcome import Outcome
 COUNTS = ("statements", "connections", "held", "waited")
 
 _EPOCHS, _PREDICTIONS = 10, 500
+
+
+# A real job builds its SQL anew, on a machine of its own. Here all workers share the cores.
+_jobs_database = cache(partial(Database, keep_connections=False))
 
 
 class SleepingChild:
@@ -47,7 +52,7 @@ class SleepingChild:
 
     def _run(self, lease: Lease, site: Site) -> None:
         if isinstance(lease.spec, FinalJob):
-            database = Database(site, keep_connections=False)
+            database = _jobs_database(site)
             open_final(database, lease, lease.key, {"epochs": _EPOCHS})
             writer = RunWriter(database, lease)
             for number in range(1, _EPOCHS + 1):
@@ -76,14 +81,15 @@ def count_into(totals: SynchronizedArray) -> None:
 
     @sa.event.listens_for(sa.Engine, "before_cursor_execute")
     def before(connection: sa.Connection, *_: Any) -> None:
-        connection.info["asked"] = time.perf_counter()
+        connection.info["began"] = time.perf_counter()
 
     @sa.event.listens_for(sa.Engine, "after_cursor_execute")
     def after(connection: sa.Connection, _: Any, text: str, values: Any, *__: Any) -> None:
         add("statements", 1)
-        if "pg_advisory" in text and STATE_LOCK in values.values():
-            connection.info["locked"] = time.perf_counter()
-            add("waited", connection.info["locked"] - connection.info["asked"])
+        if "pg_advisory" in text:
+            add("waited", time.perf_counter() - connection.info["began"])
+            if STATE_LOCK in values.values():
+                connection.info["locked"] = time.perf_counter()
 
     @sa.event.listens_for(sa.Pool, "reset")  # after the commit
     def released(_: Any, record: Any, __: Any) -> None:

@@ -59,7 +59,7 @@ def claim(
     database: Database, job_id: int, worker: str, seconds: float, token: int | None = None
 ) -> Lease | None:
     """`None` if the job is not there to take, or has had another attempt since `token`."""
-    with database.exclusive() as connection:
+    with database.exclusive(first=True) as connection:
         check_schema(connection)
         row = connection.execute(
             sa.select(job).where(job.c.id == job_id, job.c.not_before <= clock())

@@ -26,7 +26,7 @@ OUTAGES = (
     sa.exc.TimeoutError,
 )
 
-STATE_LOCK, _STORING_LOCK = int.from_bytes(b"recli"), int.from_bytes(b"reclis")
+STATE_LOCK, _STORING_LOCK, _TURNSTILE = map(int.from_bytes, (b"recli", b"reclis", b"reclit"))
 _POSTGRES_DEFAULTS = {
     "client_encoding": "utf8",
     "connect_timeout": "10",
@@ -131,14 +131,20 @@ class Database:
             yield connection
 
     @contextmanager
-    def exclusive(self) -> Iterator[sa.Connection]:
+    def exclusive(self, first: bool = False) -> Iterator[sa.Connection]:
         """A transaction that runs alone among its kind. Every change of a job's state is one."""
         with self.write() as connection:
-            self.lock_states(connection)
+            self.lock_states(connection, first)
             yield connection
 
-    def lock_states(self, connection: sa.Connection) -> None:
-        """Makes the rest of a write exclusive. No job's row may have been locked before."""
+    def lock_states(self, connection: sa.Connection, first: bool = False) -> None:
+        """Makes the rest of a write exclusive. No job's row may have been locked before.
+
+        Claims go `first`, and the others line up behind a turnstile. Otherwise, slots whose jobs
+        end together would all wait for the last to finish, and so end together for ever.
+        """
+        if not first:
+            self._lock(connection, _TURNSTILE)
         self._lock(connection, STATE_LOCK)
 
     @contextmanager

@@ -90,10 +90,10 @@ def test_examples_and_jobs_are_written_outside_the_state_lock(postgres):
     database, unlocked = opened(postgres.new_database()), set()
     lock_states = database.lock_states
 
-    def note_and_lock(connection):
+    def note_and_lock(*arguments):
         for table in ("example", "job", "need"):  # as another session sees them
             unlocked.add((table, *column(database, f"SELECT count(*) FROM recli_{table}")))
-        lock_states(connection)
+        lock_states(*arguments)
 
     database.lock_states = note_and_lock
     submit(database)
