@@ -1,5 +1,6 @@
 """What a training job writes about its run. Every write checks the job's lease."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,7 @@ from recli.shared.store.records import RunRecord
 from recli.shared.store.tables import epoch, grid_job, job, metric, prediction, run
 
 UNSEEN = "test_unseen"  # in `metrics`, the part of test whose entities train lacks
+_EPOCH_SECONDS = 15  # between writes of epochs to a server, each of which opens a connection
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,13 @@ def open_final(database: Database, lease: Lease, key: str, params: dict[str, Any
 class RunWriter:
     def __init__(self, database: Database, lease: Lease) -> None:
         self._database, self._lease = database, lease
+        self._unwritten: list[dict[str, float]] = []
+        self._written_at = time.monotonic()
 
     def update(self, **values: Any) -> RunRecord:
+        """Along with the epochs so far, so that a checkpoint is never ahead of them."""
         with holding(self._database, self._lease) as (connection, row):
-            return _update(connection, row.run_id, **values)
+            return _update(connection, row.run_id, **values | self._write(connection, row.run_id))
 
     def rewind(self, epochs: int) -> None:
         """Forget the epochs that an earlier attempt trained after its last checkpoint."""
@@ -63,29 +68,37 @@ class RunWriter:
             _update(connection, row.run_id, epochs=epochs)
 
     def add_epoch(self, number: int, **values: float) -> None:
-        with holding(self._database, self._lease) as (connection, row):
-            connection.execute(sa.insert(epoch), {"run_id": row.run_id, "epoch": number, **values})
-            _update(connection, row.run_id, epochs=number)
+        self._unwritten.append({"epoch": number, **values})
+        if self._database.is_sqlite or time.monotonic() - self._written_at >= _EPOCH_SECONDS:
+            self.update()
 
     def finish(self, state: RunState, results: dict[str, SplitResult], **values: Any) -> list[str]:
         """Store the results and finish the job, all or nothing. Returns artifacts to delete."""
         with self._database.write() as connection:
             run_id = held(connection, self._lease, lock=False).run_id
+            checkpoint = connection.scalar(sa.select(run.c.checkpoint).filter_by(id=run_id))
             try:  # the bulk, before the lock
+                values |= self._write(connection, run_id)
                 for split, result in results.items():
                     _insert_result(connection, {"run_id": run_id, "split": split}, result)
             except sa.exc.IntegrityError:  # another attempt has finished, or the grid is deleted
                 raise LeaseLost from None
             self._database.lock_states(connection)
             row = held(connection, self._lease)
-            ended = _update(connection, row.run_id, state=state, finished_at=utc_now(), **values)
-            _update(connection, row.run_id, checkpoint=None, study_is_behind=bool(ended.study))
+            values |= {"checkpoint": None, "study_is_behind": run.c.study.is_not(None)}
+            ended = _update(connection, run_id, state=state, finished_at=utc_now(), **values)
             mark_done(connection, row)
-            spare = [ended.checkpoint] if ended.checkpoint else []
+            spare = [checkpoint] if checkpoint else []
             if ended.kind == RunKind.FINAL:
                 beaten = summarise_cells(connection, _cells_of(connection, row.id))
                 spare += drop_beaten_weights(connection, beaten)
             return spare
+
+    def _write(self, connection: sa.Connection, run_id: int | None) -> dict[str, Any]:
+        """Inserts the unwritten epochs, and returns what the run's row must then say."""
+        rows, self._unwritten, self._written_at = self._unwritten, [], time.monotonic()
+        insert_rows(connection, epoch, [row | {"run_id": run_id} for row in rows])
+        return {"epochs": rows[-1]["epoch"]} if rows else {}
 
 
 def _update(connection: sa.Connection, run_id: int | None, **values: Any) -> RunRecord:

@@ -48,6 +48,8 @@ def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[i
 
 def drop_beaten_weights(connection: sa.Connection, run_ids: set[int]) -> list[str]:
     """Forget the weights of those that are no cell's best, and return the artifacts to delete."""
+    if not run_ids:
+        return []
     beaten = connection.execute(
         sa.select(run.c.id, run.c.weights).where(
             run.c.id.in_(run_ids),
@@ -56,5 +58,6 @@ def drop_beaten_weights(connection: sa.Connection, run_ids: set[int]) -> list[st
         )
     ).all()
     ids = [row.id for row in beaten]
-    connection.execute(sa.update(run).where(run.c.id.in_(ids)).values(weights=None))
+    if ids:
+        connection.execute(sa.update(run).where(run.c.id.in_(ids)).values(weights=None))
     return [row.weights for row in beaten]

@@ -43,7 +43,7 @@ def test_a_replaced_worker_can_change_nothing(database):
     current = claim(database)
     assert not leases.renew(database, stale, 60) and leases.renew(database, current, 60)
     for write in (
-        lambda: RunWriter(database, stale).add_epoch(1, train_loss=1, dev_score=1, train_seconds=1),
+        lambda: RunWriter(database, stale).update(epochs=1),
         lambda: RunWriter(database, stale).finish("complete", {}),
         lambda: leases.release(database, stale, Ending.FAILURE, "late"),
     ):
@@ -183,3 +183,18 @@ def test_any_history_keeps_the_tallies_true_and_can_be_finished(database, seed):
         finish(claim(database))
     assert {read_progress(database, grid.id).state for grid in grids} == {"done"}
     assert set(column(database, "SELECT count(*) FROM predictions GROUP BY run_id")) == {1}
+
+
+def test_epochs_reach_a_server_in_batches_but_never_after_their_checkpoint(database):
+    submit(database, seeds=1)
+    prepare(database)
+    open_run(database, lease := claim(database))
+    writer, stored = RunWriter(database, lease), "SELECT epochs, count(epoch) FROM runs"
+    stored += " LEFT JOIN epochs USING (run_id) GROUP BY 1"
+    for number in (1, 2, 3):
+        writer.add_epoch(number, train_loss=0.1, dev_score=1, train_seconds=1)
+        if number == 2:
+            writer.update(checkpoint="two")
+    assert rows(database, stored) == [(3, 3) if database.is_sqlite else (2, 2)]
+    assert writer.finish("complete", {}, dev_score=1, test_score=1) == ["two"]
+    assert rows(database, stored) == [(3, 3)]
