@@ -154,7 +154,8 @@ class Faults:
         nodes = [node for node in self._cluster.nodes if any(map(node.owns, healthy))]
         if len(nodes) < 1 + is_hidden or (is_hidden and not self._can_bear_a_failure()):
             return False
-        node = self._rng.choice(nodes)
+        if (node := self._busy_node()) not in nodes:
+            return False
         told, deadline = self._mentions(sign, [node]), time.monotonic() + 60
         with node.sick_with(sickness):
             while self._mentions(sign, [node]) == told and time.monotonic() < deadline:

@@ -50,7 +50,7 @@ class Node:
 
     @contextmanager
     def sick_with(self, sickness):
-        """One of `tests.chaos.worker`'s, for the processes that it starts meanwhile."""
+        """One of `tests.chaos.worker`'s. A process that has caught it stays sick."""
         self._sickness.write_text(sickness)
         try:
             yield
