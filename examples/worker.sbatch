@@ -6,8 +6,8 @@
 
 # --requeue only permits requeuing: at its time limit, SLURM ends a job for good.
 # The warning is USR1, so that it can be told from the TERM of scancel and of preemption.
-trap 'interrupted=1; kill -TERM "$worker" 2>/dev/null && out_of_time=1' USR1
-trap 'interrupted=1; cancelled=1; kill -TERM "$worker" 2>/dev/null' TERM
+trap 'interrupted=1; kill -TERM $! 2>/dev/null && out_of_time=1' USR1
+trap 'interrupted=1; cancelled=1; kill -TERM $! 2>/dev/null' TERM
 out_of_time='' cancelled='' interrupted=1
 
 recli worker --exit-when-idle 120 "$@" &

@@ -35,6 +35,7 @@ MAX_JOBS = 200_000
 _DENSITY = {"none": 0, "random": 0.05, "chain": 0.05, "fully": 0.5, "highsyn": 1.1}
 # And about how many edge types. A dependency tree or a semantic graph has some 45.
 _EDGE_TYPES = {"none": 0, "random": 1, "chain": 1, "fully": 1, "highsyn": 47}
+_USUAL_WIDTH = 768
 _BYTES_PER_TOKEN = 250  # of a training's labels and indices, for each part of its graph
 
 
@@ -164,5 +165,9 @@ def _seconds_per_example(axes: Axes) -> float:
 def _memory(config: ModelConfig, axes: Axes, inputs: InputJobs, dataset: Dataset) -> float:
     parts, nodes = axes.graph.split("+"), inputs.tokens / len(dataset.examples)
     types = sum(_EDGE_TYPES.get(part, 45) for part in parts)
-    size = InputSize(inputs.width(axes.features), nodes, types)
+    try:
+        width = inputs.width(axes.features)
+    except InputError:  # its configuration has another name for it, which transformers knows
+        width = _USUAL_WIDTH
+    size = InputSize(width, nodes, types)
     return 100 + config.megabytes(size) + inputs.tokens * len(parts) * _BYTES_PER_TOKEN / 1e6

@@ -147,7 +147,8 @@ def test_deleting_grids_keeps_what_another_has_and_at_last_leaves_nothing(databa
         run("grids", "delete", name, "--yes")
     for table in ("recli_job", "recli_run", "recli_example", "recli_prediction", "trials"):
         assert column(database, f"SELECT count(*) FROM {table}") == [0]
-    assert [f.name[:7] for f in ArtifactStore(database).backend.files()] in ([], ["vectors"])
+    left = {file.name.partition("-")[0] for file in ArtifactStore(database).backend.files()}
+    assert left <= {"vectors", "shared"}  # the upload, and the store's mark
 
 
 def test_a_running_grid_is_cancelled_first_and_its_worker_can_change_nothing(database):

@@ -10,10 +10,8 @@ import pytest
 from recli.cli.views.progress import live_progress
 from recli.orchestrator.queue import leases
 from recli.orchestrator.queue.progress import read_progress
-from recli.orchestrator.queue.workers import announce
-from recli.shared.store.records import WorkerRecord
 from tests.cases.support import GLOVE, printed, refusal
-from tests.support.grids import claim, submit
+from tests.support.grids import announce, claim, submit
 from tests.support.processes import recli, start
 from tests.support.servers import Postgres, program
 
@@ -91,7 +89,7 @@ def test_composes_role_is_no_superuser_and_can_run_recli(monkeypatch):
 
 def test_why_a_job_waits_is_shown_at_once_in_a_pipe(sqlite, capsys):
     grid = submit(sqlite)
-    announce(sqlite, WorkerRecord("w", "h", 1, ["parse", "train"], ["cpu"], None), 60)
+    announce(sqlite, "w", queues=["parse", "train"])
     with live_progress() as show:
         show(read_progress(sqlite, grid.id))
         for number in range(2):

@@ -6,12 +6,15 @@ import sys
 
 import pytest
 
+from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_modules
+from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 from tests.cli.test_embedded import PLAIN
 from tests.support.processes import recli, run, sql
 
 LIBRARIES = {
     "libcuda.so.1": """
-        int cuInit(unsigned flags) { return 0; }
+        #include <stdlib.h>
+        int cuInit(unsigned flags) { if (getenv("NO_CUDA_HERE")) abort(); return 0; }
         int cuDriverGetVersion(int *version) { *version = 12040; return 0; }
         int cuDeviceGetCount(int *count) { *count = 1; return 0; }""",
     "libnvidia-ml.so.1": """
@@ -22,6 +25,7 @@ LIBRARIES = {
 }
 GRID = [*PLAIN, "--epochs", 2]
 REMEDY = "+cu126"
+STARTS_CUDA = "import torch; torch.__config__.show()"
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +73,13 @@ def test_a_cpu_slot_never_sees_the_card(monkeypatch):
     monkeypatch.setenv("RECLI_GPUS", "none")
     assert REMEDY not in recli(*GRID).stderr
     assert "done" in run("status").stdout and not sql("SELECT 1 FROM jobs WHERE attempts > 1")
+
+
+def test_nothing_that_the_warm_process_imports_starts_cuda():
+    script = "import " + ", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES))
+    own = os.environ | JOB_ENVIRONMENT | {"NO_CUDA_HERE": "1"}
+    assert subprocess.run([sys.executable, "-c", script], env=own).returncode == 0
+    assert subprocess.run([sys.executable, "-c", STARTS_CUDA], env=own).returncode < 0
 
 
 def test_the_warm_process_sees_no_card_and_each_child_its_own(monkeypatch):

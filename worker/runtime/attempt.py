@@ -13,10 +13,11 @@ from recli.orchestrator.queue.leases import Ending, Lease, LeaseLost
 from recli.orchestrator.queue.workers import save_log
 from recli.shared.errors import Unavailable
 from recli.shared.resources import CPU, WHOLE_WORKER, Ailment
+from recli.shared.specs.jobs import EncodeJob
 from recli.shared.states import Queue
 from recli.shared.store.database import Database
 from recli.worker.hardware.limits import kills_for_memory
-from recli.worker.runtime.forking import Child
+from recli.worker.runtime.forking import Child, Crash
 from recli.worker.runtime.outcome import Outcome
 from recli.worker.runtime.slots import Slot, Slots
 from recli.worker.runtime.vitals import Vitals
@@ -46,9 +47,10 @@ class Attempt:
 
     def run(self, stage: str) -> Outcome:
         lease, site = self.lease, self.database.site
-        # A training beats at every step. Another job may compute for long without a sign.
+        # A training or an encoder beats at every batch. Other jobs may compute without a sign.
         idle = site.stall_seconds * 2 ** min(lease.failures, 3)
-        busy = 2 * idle if lease.spec.queue == Queue.TRAIN else max(5 * idle, 20 * lease.cost)
+        beats = lease.spec.queue == Queue.TRAIN or isinstance(lease.spec, EncodeJob)
+        busy = 2 * idle if beats else max(5 * idle, 20 * lease.cost)
         try:
             with tempfile.NamedTemporaryFile(prefix="recli-job-", suffix=".log") as file:
                 output = Path(file.name)
@@ -110,6 +112,8 @@ class Attempt:
             if vitals.idle_seconds >= idle or vitals.silent_seconds >= busy:
                 hang = f"It hung: there was no progress for {vitals.silent_seconds:.0f} s."
                 return Outcome(Ending.FAILURE, error=hang)
+        if isinstance(child.result, Crash):
+            return Outcome(Ending.FAILURE, error=str(child.result))
         return self._death(child.kill() or 0, kills) if child.result is None else None
 
     def _death(self, code: int, kills_before: int) -> Outcome:

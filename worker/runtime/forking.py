@@ -44,9 +44,13 @@ def warm_up(wanted: list[str]) -> list[str]:
     with Child("recli.worker.hardware.cards:visible_ids", visible) as counter:
         while not counter.wait(None):
             pass
-        if counter.result is None:
+        if not isinstance(counter.result, list):
             raise RecliError("A job's process cannot start. Run `recli doctor`.")
         return counter.result
+
+
+class Crash(str):
+    """The error that a child's function has raised."""
 
 
 class Child:
@@ -115,7 +119,11 @@ def _main(
             messages.send(_BEAT)
 
     pulse.listeners.append(beat)
-    messages.send(pkgutil.resolve_name(function)(*arguments))
+    try:
+        messages.send(pkgutil.resolve_name(function)(*arguments))
+    except Exception as error:  # such as a library that does not load
+        messages.send(Crash(f"{type(error).__name__}: {error}"))
+        raise
 
 
 def _die_with_parent() -> None:

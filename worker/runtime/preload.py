@@ -9,7 +9,7 @@ gc.disable()  # importing makes a million objects, and frees few
 sys.modules["cupy"] = None  # type: ignore[assignment]
 
 import sqlalchemy
-import torch._dynamo  # noqa: F401  # optimisers import it on their first step
+import torch._dynamo  # optimisers import it on their first step
 
 import recli.worker.runtime.checkup
 import recli.worker.runtime.job_process
@@ -17,6 +17,9 @@ import recli.worker.stages.pipeline_jobs
 import recli.worker.stages.train
 from recli.shared.specs.models import GnnConfig
 from recli.worker.models.backends import kernels
+
+# PyG looks for MKL in this text as it is imported, and torch starts CUDA to write the rest of it.
+torch.__config__.show = lambda: f"USE_MKL={'ON' if torch.backends.mkl.is_available() else 'OFF'}"
 
 if kernels.can_compile():
     import recli.worker.models.backends.kernels.optimiser  # noqa: F401

@@ -45,8 +45,8 @@ def test_ends_are_inclusive_and_escapes_are_undone(read):
 def test_heads_may_be_numbers_or_strings_and_reach_the_workers(read, heads, database):
     examples = read(ROW | {"stanford_head": heads, "stanford_deprel": ["nsubj", "ROOT", "dobj"]})
     assert examples[0].sentence.tokens.heads == [2, 0, 2]
-    with database.write() as connection:
-        save_examples(connection, "hash", examples)
+    save_examples(database, "hash", examples)
+    with database.read() as connection:
         assert load_sentences(connection, "hash", 0, 1) == [examples[0].sentence]
 
 
