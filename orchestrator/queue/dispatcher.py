@@ -13,9 +13,10 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 
 from recli.orchestrator.queue.broker import TERM_SECONDS, Broker, Offer, Vacancy
+from recli.orchestrator.queue.leases import Ending
 from recli.orchestrator.queue.placement import Ready, place
 from recli.orchestrator.queue.transitions import Backlog, read_backlog
-from recli.orchestrator.queue.workers import cluster_workers, untried
+from recli.orchestrator.queue.workers import cluster_workers
 from recli.shared.resources import CPU, Demand, GpuGain, without
 from recli.shared.states import JobState
 from recli.shared.store.database import Database, clock
@@ -24,11 +25,13 @@ from recli.shared.store.tables import grid_job, job
 from recli.shared.versions import CODE
 
 _LOOK_AHEAD = 8  # past the jobs that wait for another worker
+# Against a worker's trying a job again. Any other mishap counts 1.
+_BLAME = {None: 0, Ending.FAILURE.value: 2, Ending.DIVERGED.value: 2}
 _DEMAND = (job.c.queue, job.c.cost_class, job.c.memory, job.c.gpu_memory, job.c.gpu_gain)
 # The index has a grid's queued jobs in order for each gain, so this reads only what it returns.
 _NEXT_JOBS = sa.union_all(
     *(
-        sa.select(job.c.id, job.c.token, job.c.mishaps, grid_job.c.rank, *_DEMAND)
+        sa.select(job.c.id, job.c.token, job.c.mishaps, job.c.worker, grid_job.c.rank, *_DEMAND)
         .join_from(grid_job, job)
         .where(grid_job.c.grid_id == sa.bindparam("grid_id"), grid_job.c.state == JobState.QUEUED)
         .where(grid_job.c.queue == sa.bindparam("lane"), grid_job.c.gpu_gain == int(gain))
@@ -171,11 +174,19 @@ class _Round:
         return place(vacancies, lambda w, at: lines(Profile.of(w, at, self._backlog)), under_way)
 
     def _ready(self, row: sa.Row[Any]) -> Ready:
-        """A job that has gone wrong waits for another worker, and for one that fails least."""
+        """A job that has gone wrong waits for the workers that are least under suspicion."""
         demand = Demand._make(row[-len(_DEMAND) :])
-        others = untried(self._workers, demand, row.mishaps) if row.mishaps else []
-        least = min((own.failing for own in others), default=0)
-        return Ready(row.id, row.token, demand, {w.name for w in others if w.failing == least})
+        doubts = {
+            own.name: (
+                _BLAME.get(row.mishaps.get(own.name), 1),
+                own.name == row.worker,
+                own.failing,
+            )
+            for own in (self._workers if row.mishaps else ())
+            if own.can_run(demand)
+        }
+        least = min(doubts.values(), default=None)
+        return Ready(row.id, row.token, demand, {name for name in doubts if doubts[name] == least})
 
     @cached_property
     def _workers(self) -> list[WorkerRecord]:

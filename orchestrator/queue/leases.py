@@ -180,7 +180,8 @@ def end_attempt(
         mishaps = (mishaps or {}) | {row.worker: ending.value}
     state, excess = JobState.QUEUED, max(failures - MAX_FAILURES, setbacks - MAX_SETBACKS)
     if ending in (Ending.FAILURE, Ending.SETBACK) and excess >= 0:
-        others = untried(cluster_workers(connection), row.demand, mishaps or {})
+        alike = [name for name, how in (mishaps or {}).items() if how == ending.value]
+        others = untried(cluster_workers(connection), row.demand, alike)
         state = JobState.QUEUED if others and excess < _MOST_OPINIONS else JobState.FAILED
     pause = {Ending.FAILURE: failures, Ending.SETBACK: 2**setbacks}.get(ending, 0)
     transitions.move(

@@ -126,6 +126,18 @@ def test_a_retry_waits_for_another_worker_and_a_job_fails_only_when_all_have_fai
     assert column(database, "SELECT state FROM jobs WHERE kind = 'final'") == ["failed"]
 
 
+@pytest.mark.parametrize(("bad_luck", "failures"), [(Ending.SETBACK, 3), (Ending.FAILURE, 1)])
+def test_a_healthy_workers_bad_luck_does_not_leave_a_job_to_a_sick_one(
+    database, broker, bad_luck, failures
+):
+    submit(database, seeds=1)
+    prepare(database)
+    sick, healthy = announce(database, "sick"), announce(database, "healthy")
+    for name, ending in [("healthy", bad_luck), *[("sick", Ending.FAILURE)] * failures]:
+        leases.release(database, claim(database, by=name), ending, "boom")
+    assert [name for name, _ in offers(database, broker, sick, healthy)] == ["healthy"]
+
+
 def test_progress_names_queues_without_an_able_worker(database, broker):
     grid = submit(database)
     announce(database, "trains")

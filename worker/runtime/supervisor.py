@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from recli.orchestrator.queue import leases
@@ -101,7 +100,7 @@ class Supervisor:
 
     def _record(self, attempt: Attempt, outcome: Outcome) -> None:
         lease, error = attempt.lease, outcome.error and attempt.storable(outcome.error)
-        with suppress(LeaseLost):
+        try:
             if outcome.rebuild:
                 leases.wait_for_rebuild(self.database, lease, outcome.rebuild, error or "")
             elif outcome.ending is Ending.OUT_OF_MEMORY:
@@ -113,5 +112,7 @@ class Supervisor:
                 leases.release(self.database, lease, outcome.ending, shown)
             elif not isinstance(lease.spec, TrainingJob):  # which finishes with its results
                 leases.finish(self.database, lease, outcome.artifact)
+        except LeaseLost as lost:
+            outcome, error = Outcome(Ending.HANDED_BACK), str(lost)
         ending = outcome.ending.value if outcome.ending else f"done, in {attempt.peak:,} MB"
         log.info("Job %d %s%s", lease.job_id, ending, f": {error}" if error else "")
