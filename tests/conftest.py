@@ -9,7 +9,7 @@ from recli.shared.store.schema import open_database
 from tests.support.data import write_word_vectors
 from tests.support.servers import S3, Postgres, Redis
 
-# Several processes run the tests. With more threads than cores, each would spin for the others.
+# Two processes run the tests. With more threads than cores, each would spin for the others.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 hypothesis.settings.register_profile(

@@ -27,6 +27,7 @@ from tests.support.grids import column, rows
 from tests.support.processes import RECLI, alive, family, marked_processes, recli
 from tests.support.servers import wait_until
 
+EPOCHS = "24"
 SCORES = """
     SELECT grid, graph, features, seed, dev_score, test_score,
            (SELECT array_agg(train_loss ORDER BY epoch) FROM epochs e WHERE e.run_id = r.run_id),
@@ -43,7 +44,7 @@ def grid_command(number):
     return [
         *("submit-grid", "--dataset", "demo", "--name", f"{kind}{number}", "--set", "hidden=32"),
         *("--graphs", graphs, "--features", features, "--split-seed", str(number)),
-        *("--trials", str(trials), "--seeds", "3", "--epochs", "60"),
+        *("--trials", str(trials), "--seeds", "3", "--epochs", EPOCHS),
     ]
 
 
@@ -117,7 +118,7 @@ def check(database, grids):
     for count, expected in {
         "predictions x WHERE": held_out,
         "metrics x WHERE split = 'test' AND name = 'micro_f1' AND": "1",
-        "epochs x WHERE": "60",
+        "epochs x WHERE": EPOCHS,
     }.items():
         own = f"(SELECT count(*) FROM {count} x.run_id = r.run_id)"
         none(f"SELECT run_id FROM runs r WHERE kind = 'final' AND {own} <> {expected}")

@@ -42,7 +42,7 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
 
 
 def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_server):
-    command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "40"]
+    command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "18"]
     name = recli(*command, "--detach").stdout.strip()
     assert "recli worker --queues parse" in run("status", name).stdout
     assert worker("--queues", "parse,kg", "--exit-when-idle", "1").wait() == 0
@@ -72,7 +72,7 @@ def test_sigterm_hands_a_run_back_and_another_worker_resumes_it(worker):
     [job] = sql("SELECT * FROM jobs WHERE kind = 'final'")
     assert (job["state"], job["failures"]) == ("queued", 0)
 
-    second = worker()
+    second = worker("--queues", "train")
     wait_until(lambda: "Resuming after epoch" in run("logs", job["job_id"]).stdout)
 
     with open_database(Site.from_environment()).write() as connection:

@@ -15,7 +15,10 @@ LIBRARIES = {
     "libcuda.so.1": """
         #include <stdlib.h>
         int cuInit(unsigned flags) { if (getenv("NO_CUDA_HERE")) abort(); return 0; }
-        int cuDriverGetVersion(int *version) { *version = 12040; return 0; }
+        int cuDriverGetVersion(int *version) {
+            *version = getenv("NO_CUDA_HERE") ? 13000 : 12040;  // an old one is never started
+            return 0;
+        }
         int cuDeviceGetCount(int *count) { *count = 1; return 0; }""",
     "libnvidia-ml.so.1": """
         int nvmlInit(void) { return 0; }

@@ -28,10 +28,11 @@ from recli.shared.specs.jobs import EncodeJob
 from recli.shared.specs.pipeline import Encoding
 from recli.shared.states import Queue
 from recli.shared.store.artifacts import ArtifactStore
+from recli.shared.store.backends import Bucket
 from recli.shared.store.database import Database
 from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
-from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_up
+from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, S3_MODULES, warm_up
 from recli.worker.runtime.health import Health
 from recli.worker.runtime.slots import choose_cards, plan_slots
 from recli.worker.runtime.supervisor import Supervisor
@@ -74,7 +75,8 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
         )
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until Celery takes the signal over
     database, broker, store = _connect(site, site.broker_url)
-    cards = choose_cards(warm_up(_libraries_for(database, options)), options.gpus)
+    libraries = _libraries_for(database, options) + S3_MODULES * isinstance(store.backend, Bucket)
+    cards = choose_cards(warm_up(libraries), options.gpus)
     slots = plan_slots(cards, options.memory, options.slots, options.threads)
     health = Health(site.lease_seconds, slots.changed)
     for card in cards:

@@ -29,6 +29,7 @@ ENCODER_MODULES = [
     "transformers.models.bert.modeling_bert",
 ]
 PYG_MODULES = ["recli.worker.models.layers.pyg"]
+S3_MODULES = ["boto3.s3.inject"]
 
 
 def warm_modules(wanted: list[str]) -> list[str]:
