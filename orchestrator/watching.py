@@ -66,7 +66,7 @@ def _is_stuck(database: Database, grid_id: int, progress: Progress) -> bool:
     if progress.running or not (progress.unserved or progress.too_large):
         return False
     with database.read() as connection:
-        backlog = [row for row in read_backlog(connection) if row.grid_id == grid_id]
+        backlog = read_backlog(connection, grid_id)
         if can_take_any(connection, progress.workers, backlog):
             return False
     return read_progress(database, grid_id).counts == progress.counts  # none began meanwhile

@@ -4,7 +4,7 @@ It keeps nothing that matters: workers ask again every second, and a claim in SQ
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from time import monotonic
@@ -22,7 +22,6 @@ from recli.shared.states import JobState
 from recli.shared.store.database import Database, clock
 from recli.shared.store.records import WorkerRecord
 from recli.shared.store.tables import grid_job, job
-from recli.shared.versions import CODE
 
 _LOOK_AHEAD = 8  # past the jobs that wait for another worker
 # Against a worker's trying a job again. Any other mishap counts 1.
@@ -47,6 +46,17 @@ _NEXT_JOBS = sa.union_all(
 )
 
 
+def lanes_for(
+    worker: WorkerRecord, backlog: Sequence[Backlog], state: JobState
+) -> set[tuple[int, str]]:
+    """Those that it serves and that hold jobs in this state, each with its grid."""
+    return {
+        (row.grid_id, row.queue)
+        for row in backlog
+        if row.state == state and row.code == worker.code and worker.serves(row.queue)
+    }
+
+
 class Profile(NamedTuple):
     """All that decides which jobs a slot can take. Most slots of a cluster share one."""
 
@@ -57,8 +67,7 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, worker: WorkerRecord, device: str, backlog: Sequence[Backlog]) -> Self:
-        queued = (row for row in backlog if row.state == JobState.QUEUED)
-        lanes = sorted({(row.grid_id, row.queue) for row in queued if worker.serves(row.queue)})
+        lanes = sorted(lanes_for(worker, backlog, JobState.QUEUED))
         card = None if device == CPU else worker.capacity[device]
         return cls(tuple(lanes), tuple(sorted(worker.stopped)), worker.capacity[CPU], card)
 
@@ -95,18 +104,14 @@ class Dispatcher:
     def dispatch(self, wait: bool = False) -> list[Offer]:
         """The database is read when a vacancy has changed, and otherwise once a second."""
         has_news, now = self._listen(wait), monotonic()
-        if not (has_news or now - self._placed_at >= 1) or not (vacancies := self._open(now)):
+        if not has_news and now - self._placed_at < 1:
+            return []
+        pending = {t: offer for t, (offer, at) in self._offers.items() if now - at < TERM_SECONDS}
+        if not (vacancies := self._open(now, pending)):
             return []
         self._placed_at = now
         with self._database.read() as connection:
-            backlog = [
-                row
-                for row in read_backlog(connection)
-                if row.code == CODE and self._only_grid_id in (None, row.grid_id)
-            ]
-            offers = _Round(connection, backlog, self._pending(now), self._only_grid_id).place(
-                vacancies
-            )
+            offers = _Round(connection, pending.values(), self._only_grid_id).place(vacancies)
         if offers:
             self._broker.send(offers)
             self._offers |= {offer.ticket: (offer, monotonic()) for offer in offers}
@@ -120,17 +125,13 @@ class Dispatcher:
             self._vacancies[vacancy.worker.name] = vacancy, monotonic()
         return has_news
 
-    def _pending(self, now: float) -> list[Offer]:
-        return [offer for offer, at in self._offers.values() if now - at < TERM_SECONDS]
-
-    def _open(self, now: float) -> list[Vacancy]:
+    def _open(self, now: float, pending: dict[str, Offer]) -> list[Vacancy]:
         """Without what has been offered. Workers that fail, or let an offer lapse, come last."""
         self._vacancies = {
             name: (own, at)
             for name, (own, at) in self._vacancies.items()
             if now - at < TERM_SECONDS
         }
-        pending = {offer.ticket: offer for offer in self._pending(now)}
         listed = {ticket for own, _ in self._vacancies.values() for ticket in own.slots}
         self._offers = {t: own for t, own in self._offers.items() if t in pending or t in listed}
         found = []
@@ -149,13 +150,10 @@ class _Round:
     """Reads the queue once for each profile among the free slots."""
 
     def __init__(
-        self,
-        connection: sa.Connection,
-        backlog: list[Backlog],
-        pending: list[Offer],
-        only_grid_id: int | None,
+        self, connection: sa.Connection, pending: Iterable[Offer], only_grid_id: int | None
     ) -> None:
-        self._connection, self._backlog, self._is_cluster = connection, backlog, not only_grid_id
+        self._connection, self._is_cluster = connection, not only_grid_id
+        self._backlog = read_backlog(connection, only_grid_id)
         self._offered = {(offer.job_id, offer.token) for offer in pending}
 
     def place(self, vacancies: list[Vacancy]) -> list[Offer]:
@@ -171,7 +169,12 @@ class _Round:
                 for grid_id, rows in profile.next_jobs(self._connection, count).items()
             }
 
-        return place(vacancies, lambda w, at: lines(Profile.of(w, at, self._backlog)), under_way)
+        profiles = {
+            (own.worker.name, device): Profile.of(own.worker, device, self._backlog)
+            for own in vacancies
+            for device in {*own.slots.values()}
+        }
+        return place(vacancies, lambda worker, at: lines(profiles[worker.name, at]), under_way)
 
     def _ready(self, row: sa.Row[Any]) -> Ready:
         """A job that has gone wrong waits for the workers that are least under suspicion."""

@@ -51,8 +51,9 @@ class Backlog(NamedTuple):
     jobs: int
 
 
-def read_backlog(connection: sa.Connection) -> list[Backlog]:
-    return list(map(Backlog._make, connection.execute(BACKLOG)))
+def read_backlog(connection: sa.Connection, only_grid_id: int | None) -> list[Backlog]:
+    wanted = BACKLOG if only_grid_id is None else BACKLOG.where(tally.c.grid_id == only_grid_id)
+    return list(map(Backlog._make, connection.execute(wanted)))
 
 
 def move(connection: sa.Connection, job_ids: Sequence[int], state: JobState, **values: Any) -> None:

@@ -49,17 +49,17 @@ def untried(
 
 
 def verdicts(database: Database, job_ids: Collection[int], name: str) -> dict[int, bool]:
-    """For those jobs that have ended, whether another worker than `name` got a result."""
+    """For those that have ended or are deleted, whether another worker than `name` got a result."""
     if not job_ids:
         return {}
     has_result = job.c.run_id.is_(None) | run.c.dev_score.is_not(None)
     by_another = (job.c.state == JobState.DONE) & (job.c.worker != name) & has_result
-    ended = sa.select(job.c.id, by_another).select_from(job.outerjoin(run))
+    fates = sa.select(job.c.id, job.c.state, by_another).select_from(job.outerjoin(run))
     with database.read() as connection:
-        rows = connection.execute(
-            ended.where(job.c.id.in_(job_ids), job.c.state.not_in(UNFINISHED))
-        )
-        return {job_id: bool(verdict) for job_id, verdict in rows}
+        rows = connection.execute(fates.where(job.c.id.in_(job_ids))).all()
+    unfinished = {job_id for job_id, state, _ in rows if state in UNFINISHED}
+    finished_elsewhere = {job_id for job_id, _, verdict in rows if verdict}
+    return {own: own in finished_elsewhere for own in job_ids if own not in unfinished}
 
 
 def forget_dead_neighbours(database: Database) -> None:

@@ -48,6 +48,7 @@ class Outline(NamedTuple):
 class JobSpec(Spec):
     kind: ClassVar[str]
     queue: ClassVar[Queue] = Queue.PARSE
+    beats: ClassVar[bool] = False  # at every batch. Other jobs may compute long without a sign
     plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
 
     @property
@@ -102,7 +103,7 @@ class ParseJob(ShardJob):
 
 
 class EncodeJob(ShardJob):
-    kind = "encode"
+    kind, beats = "encode", True
     features: Encoding | Lookup
     parses: list[str] = Field(default=[])
     bank: str | None = None  # instead of parses: the sentences of a graph bank
@@ -197,7 +198,7 @@ class GraphJob(JobSpec, GraphSpec):
 
 
 class ParserJob(JobSpec):
-    kind, queue = "parser", Queue.TRAIN
+    kind, queue, beats = "parser", Queue.TRAIN, True
     bank: str
     features: Encoding
     shards: list[str]
@@ -291,7 +292,7 @@ class AuditJob(JobSpec):
 
 
 class TrainingJob(JobSpec):
-    queue = Queue.TRAIN
+    queue, beats = Queue.TRAIN, True
     recipe: str
     cell: Outline = Field(Outline("", (), 0), exclude=True)  # of any whole training of the cell
 

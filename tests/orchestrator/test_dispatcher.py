@@ -11,6 +11,7 @@ from recli.orchestrator.queue.leases import MAX_FAILURES, Ending
 from recli.orchestrator.queue.obstacles import obstacles
 from recli.orchestrator.queue.progress import read_progress
 from recli.orchestrator.queue.shortage import make_room
+from recli.orchestrator.queue.workers import verdicts
 from recli.shared.errors import Unavailable
 from recli.shared.resources import Ailment
 from recli.shared.site import Site
@@ -136,6 +137,17 @@ def test_a_healthy_workers_bad_luck_does_not_leave_a_job_to_a_sick_one(
     for name, ending in [("healthy", bad_luck), *[("sick", Ending.FAILURE)] * failures]:
         leases.release(database, claim(database, by=name), ending, "boom")
     assert [name for name, _ in offers(database, broker, sick, healthy)] == ["healthy"]
+
+
+def test_only_a_job_that_another_worker_finished_counts_against_a_worker(database):
+    submit(database, seeds=3)
+    prepare(database)
+    elsewhere, here, running = (claim(database, by=name) for name in ("other", "me", "other"))
+    finish_final(database, elsewhere)
+    finish_final(database, here)
+    deleted = 10**6
+    found = verdicts(database, [elsewhere.job_id, here.job_id, running.job_id, deleted], "me")
+    assert found == {elsewhere.job_id: True, here.job_id: False, deleted: False}
 
 
 def test_progress_names_queues_without_an_able_worker(database, broker):

@@ -13,8 +13,6 @@ from recli.orchestrator.queue.leases import Ending, Lease, LeaseLost
 from recli.orchestrator.queue.workers import save_log
 from recli.shared.errors import Unavailable
 from recli.shared.resources import CPU, WHOLE_WORKER, Ailment
-from recli.shared.specs.jobs import EncodeJob
-from recli.shared.states import Queue
 from recli.shared.store.database import Database
 from recli.worker.hardware.limits import kills_for_memory
 from recli.worker.runtime.forking import Child, Crash
@@ -47,10 +45,8 @@ class Attempt:
 
     def run(self, stage: str) -> Outcome:
         lease, site = self.lease, self.database.site
-        # A training or an encoder beats at every batch. Other jobs may compute without a sign.
         idle = site.stall_seconds * 2 ** min(lease.failures, 3)
-        beats = lease.spec.queue == Queue.TRAIN or isinstance(lease.spec, EncodeJob)
-        busy = 2 * idle if beats else max(5 * idle, 20 * lease.cost)
+        busy = 2 * idle if lease.spec.beats else max(5 * idle, 20 * lease.cost)
         try:
             with tempfile.NamedTemporaryFile(prefix="recli-job-", suffix=".log") as file:
                 output = Path(file.name)

@@ -49,17 +49,7 @@ class Slots:
     @contextmanager
     def taking(self, ticket: str, takes: Room) -> Iterator[Slot | None]:
         """`None` if the ticket has been used, or the room taken."""
-        with self._lock:
-            slot = next((own for own in self._slots if own.ticket == ticket), None)
-            if slot:
-                slot.ticket = uuid.uuid4().hex
-            if slot := slot if slot and fits(takes, self._room()) else None:
-                slot.has_shared.clear()
-                for other in self._busy():
-                    shared = takes.keys() & (other.takes or {})
-                    slot.has_shared |= shared
-                    other.has_shared |= shared
-                slot.takes = takes
+        slot = self._grant(ticket, takes)
         self.changed.set()
         try:
             yield slot
@@ -67,6 +57,22 @@ class Slots:
             if slot:
                 slot.takes, slot.used = None, 0
             self.changed.set()
+
+    def _grant(self, ticket: str, takes: Room) -> Slot | None:
+        with self._lock:
+            slot = next((own for own in self._slots if own.ticket == ticket), None)
+            if slot is None:
+                return None
+            slot.ticket = uuid.uuid4().hex  # also after a refusal, so that it gets another offer
+            if not fits(takes, self._room()):
+                return None
+            slot.has_shared.clear()
+            for other in self._busy():
+                shared = takes.keys() & (other.takes or {})
+                slot.has_shared |= shared
+                other.has_shared |= shared
+            slot.takes = takes
+            return slot
 
     def must_give_way(self, slot: Slot) -> bool:
         """When the jobs use more than there is, the one furthest past its grant stops."""

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from recli.orchestrator.queue import workers
 from recli.orchestrator.queue.broker import TERM_SECONDS, Broker, Vacancy
-from recli.orchestrator.queue.dispatcher import Dispatcher, can_take_any
+from recli.orchestrator.queue.dispatcher import Dispatcher, can_take_any, lanes_for
 from recli.orchestrator.queue.reconciler import reconcile
 from recli.orchestrator.queue.transitions import Backlog, read_backlog
 from recli.shared.errors import RecliError, Unavailable
@@ -122,8 +122,7 @@ class Upkeep:
         with self._database.read() as connection:
             check_schema(connection)
             if self._supervisor.slots.is_idle:
-                rows = read_backlog(connection)
-                backlog = [row for row in rows if self._info.only_grid_id in (None, row.grid_id)]
+                backlog = read_backlog(connection, self._info.only_grid_id)
         health.judge(workers.verdicts(self._database, health.suspects, self._info.name))
         workers.announce(self._database, me := self._now(), self._lease)
         self._announced = me
@@ -152,10 +151,9 @@ class Upkeep:
 
     def _is_needed(self, backlog: list[Backlog]) -> bool:
         """Waiting jobs are a reason to stay only while something runs that could release them."""
-        backlog = [row for row in backlog if row.code == self._info.code]
-        me, states = self._now(), {row.state for row in backlog}
-        waiting = any(row.state == JobState.WAITING and me.serves(row.queue) for row in backlog)
-        if waiting and JobState.RUNNING in states and me.healthy_devices:
+        me = self._now()
+        is_any_running = any(row.state == JobState.RUNNING for row in backlog)
+        if is_any_running and me.healthy_devices and lanes_for(me, backlog, JobState.WAITING):
             return True
         with self._database.read() as connection:
             is_wanted = can_take_any(connection, [me], backlog)
