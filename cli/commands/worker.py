@@ -19,15 +19,6 @@ def _queues(given: str) -> list[str]:
     return names
 
 
-def _gpus(given: str | None) -> list[int] | None:
-    if given is None:
-        return None
-    numbers = [] if given.lower() == "none" else [part.strip() for part in given.split(",")]
-    if not all(map(str.isdecimal, numbers)):
-        raise InputError(f"--gpus takes numbers, as in 0,1, or none; not {given!r}.")
-    return list(dict.fromkeys(map(int, numbers)))
-
-
 def _megabytes(given: str | None) -> int | None:
     if given is None:
         return None
@@ -82,9 +73,10 @@ def worker(
     only_grid: int | None,
 ) -> None:
     """Take jobs from a cluster's queues. SIGTERM or Ctrl-C hands the running ones back."""
+    from recli.worker.hardware.cards import gpu_numbers
     from recli.worker.runtime.app import WorkerOptions, serve
 
-    share = (_gpus(gpus), _megabytes(memory), slots, threads)
+    share = (gpu_numbers(gpus), _megabytes(memory), slots, threads)
     options = WorkerOptions(_queues(queues), *share, idle_seconds, only_grid)
     start_logging(timestamps=True)
     serve(Site.from_environment(), options)

@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from recli.shared.errors import InputError
+
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 _PROBE_SECONDS = 120  # importing torch from a network's disk can take a minute
@@ -32,6 +34,16 @@ class Card:
     @property
     def device(self) -> str:
         return f"cuda:{self.number}"
+
+
+def gpu_numbers(given: str | None) -> list[int] | None:
+    """What a user has asked for. `None` leaves the choice to the machine."""
+    if given is None:
+        return None
+    numbers = [] if given.lower() == "none" else [part.strip() for part in given.split(",")]
+    if not all(map(str.isdecimal, numbers)):
+        raise InputError(f"--gpus and RECLI_GPUS take numbers, as in 0,1, or none; not {given!r}.")
+    return list(dict.fromkeys(map(int, numbers)))
 
 
 def visible_ids() -> list[str]:
