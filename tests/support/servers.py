@@ -24,6 +24,7 @@ from recli.shared.site import Site
 
 IS_ROOT = os.geteuid() == 0
 _SETTINGS = Site.from_environment()
+_given_ports = set()
 
 
 def wait_until(condition, seconds=120, what="the condition"):
@@ -36,8 +37,12 @@ def wait_until(condition, seconds=120, what="the condition"):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Never the same twice: the kernel would repeat one whose server has yet to start."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            if (port := probe.getsockname()[1]) not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def program(name, package):
