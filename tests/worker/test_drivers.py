@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, warm_modules
+from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, SEARCH_MODULES, warm_modules
 from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 from tests.cli.test_embedded import PLAIN
 from tests.support.processes import recli, run, sql
@@ -79,7 +79,7 @@ def test_a_cpu_slot_never_sees_the_card(monkeypatch):
 
 
 def test_nothing_that_the_warm_process_imports_starts_cuda():
-    script = "import " + ", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES))
+    script = "import " + ", ".join(warm_modules(ENCODER_MODULES + PYG_MODULES + SEARCH_MODULES))
     own = os.environ | JOB_ENVIRONMENT | {"NO_CUDA_HERE": "1"}
     assert subprocess.run([sys.executable, "-c", script], env=own).returncode == 0
     assert subprocess.run([sys.executable, "-c", STARTS_CUDA], env=own).returncode < 0

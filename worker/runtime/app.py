@@ -24,7 +24,7 @@ from recli.shared.errors import InputError, Unavailable
 from recli.shared.registry import OWN_LAYERS, installed
 from recli.shared.resources import CPU, Ailment, gigabytes
 from recli.shared.site import Site
-from recli.shared.specs.jobs import EncodeJob
+from recli.shared.specs.jobs import EncodeJob, TrialJob
 from recli.shared.specs.pipeline import Encoding
 from recli.shared.states import Queue
 from recli.shared.store.artifacts import ArtifactStore
@@ -32,7 +32,13 @@ from recli.shared.store.backends import Bucket
 from recli.shared.store.database import Database
 from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
-from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, S3_MODULES, warm_up
+from recli.worker.runtime.forking import (
+    ENCODER_MODULES,
+    PYG_MODULES,
+    S3_MODULES,
+    SEARCH_MODULES,
+    warm_up,
+)
 from recli.worker.runtime.health import Health
 from recli.worker.runtime.slots import choose_cards, plan_slots
 from recli.worker.runtime.supervisor import Supervisor
@@ -111,16 +117,18 @@ def serve(site: Site, options: WorkerOptions, stages: Mapping[str, str] = STAGES
 
 
 def _libraries_for(database: Database, options: WorkerOptions) -> list[str]:
-    """Each takes seconds to import, in the warm process or else in every job that needs it."""
+    """Each is slow to import, in the warm process or else in every job that needs it."""
     if (only_grid_id := options.only_grid_id) is None:
-        return ENCODER_MODULES if EncodeJob.queue in options.queues else []
+        encodes, searches = (own.queue in options.queues for own in (EncodeJob, TrialJob))
+        return ENCODER_MODULES * encodes + SEARCH_MODULES * searches
     with database.read() as connection:
         spec = GridRecord.one(connection, id=only_grid_id).spec
         encoders = unfinished_jobs(connection, only_grid_id, EncodeJob.kind)
     layers = [spec.get("set", {}).get("layer", "gcn")]
     layers += [name for key in ("vary", "search") for name in spec.get(key, {}).get("layer", ())]
     encodes = any(isinstance(own.spec_as(EncodeJob).features, Encoding) for own in encoders)
-    return ENCODER_MODULES * encodes + PYG_MODULES * any(own not in OWN_LAYERS for own in layers)
+    needs_pyg, searches = any(own not in OWN_LAYERS for own in layers), spec.get("trials") != 0
+    return ENCODER_MODULES * encodes + PYG_MODULES * needs_pyg + SEARCH_MODULES * searches
 
 
 def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactStore]:

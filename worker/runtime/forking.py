@@ -29,6 +29,7 @@ ENCODER_MODULES = [
     "transformers.models.bert.modeling_bert",
 ]
 PYG_MODULES = ["recli.worker.models.layers.pyg"]
+SEARCH_MODULES = ["alembic.command", "optuna.storages._rdb.models"]  # Optuna imports them late
 S3_MODULES = ["boto3.s3.inject"]
 
 
