@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import hypothesis
@@ -11,6 +12,7 @@ from tests.support.servers import S3, Postgres, Redis
 
 # Two processes run the tests. With more threads than cores, each would spin for the others.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # for jobs, which set their own threads
 
 hypothesis.settings.register_profile(
     "recli",
@@ -42,6 +44,27 @@ def _clean_environment(tmp_path_factory):
         patch.setenv("RECLI_HOME", str(tmp_path_factory.mktemp("home")))
         vectors = write_word_vectors(tmp_path_factory.mktemp("glove") / "vectors.txt")
         patch.setenv("RECLI_GLOVE_PATH", str(vectors))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _load_once():
+    """Hundreds of tests would each load spaCy's downloaded model and all migrations anew."""
+    import alembic.util
+    import spacy
+
+    def remember(module, name, is_constant):
+        load = getattr(module, name)
+        once = cache(load)
+
+        def loading(*arguments, **options):
+            return (once if is_constant(*arguments) else load)(*arguments, **options)
+
+        patch.setattr(module, name, loading)
+
+    with pytest.MonkeyPatch.context() as patch:
+        remember(spacy, "load", lambda model: Path(model).is_relative_to(_USER_SITE.cache))
+        remember(alembic.util, "load_python_file", lambda _, file: file != "env.py")
         yield
 
 
