@@ -35,7 +35,6 @@ MAX_JOBS = 200_000
 _DENSITY = {"none": 0, "random": 0.05, "chain": 0.05, "fully": 0.5, "highsyn": 1.1}
 # And about how many edge types. A dependency tree or a semantic graph has some 45.
 _EDGE_TYPES = {"none": 0, "random": 1, "chain": 1, "fully": 1, "highsyn": 47}
-_USUAL_WIDTH = 768
 _BYTES_PER_TOKEN = 250  # of a training's labels and indices, for each part of its graph
 
 
@@ -168,6 +167,6 @@ def _memory(config: ModelConfig, axes: Axes, inputs: InputJobs, dataset: Dataset
     try:
         width = inputs.width(axes.features)
     except InputError:  # its configuration has another name for it, which transformers knows
-        width = _USUAL_WIDTH
+        width = inputs.width("bert")
     size = InputSize(width, nodes, types)
     return 100 + config.megabytes(size) + inputs.tokens * len(parts) * _BYTES_PER_TOKEN / 1e6

@@ -152,7 +152,9 @@ class Upkeep:
     def _is_needed(self, backlog: list[Backlog]) -> bool:
         """Waiting jobs are a reason to stay only while something runs that could release them."""
         me = self._now()
-        is_any_running = any(row.state == JobState.RUNNING for row in backlog)
+        is_any_running = any(
+            row.state == JobState.RUNNING and row.code == me.code for row in backlog
+        )
         if is_any_running and me.healthy_devices and lanes_for(me, backlog, JobState.WAITING):
             return True
         with self._database.read() as connection:
