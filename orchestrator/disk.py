@@ -108,7 +108,9 @@ def _uses(connection: sa.Connection) -> dict[str | None, str]:
         uses |= dict.fromkeys(names, use)
     uses |= dict.fromkeys(_needed_for_export(connection), KEPT)
     uses |= {source.artifact: REGISTERED for source in usable_sources(connection)}
-    return uses | dict.fromkeys(connection.scalars(sa.select(run.c.weights)), KEPT)
+    return uses | dict.fromkeys(
+        chain(*connection.execute(sa.select(*run.c["weights", "logits"]))), KEPT
+    )
 
 
 def _needed_for_export(connection: sa.Connection) -> list[str | None]:

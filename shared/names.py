@@ -15,7 +15,7 @@ PAPER_GRAPHS = [
     *("chain+syn+sem", "fully+syn+sem", "chain+highsyn+sem", "fully+highsyn+sem"),
 ]
 KNOWLEDGE_FEATURES = ("none", "wikidata-nodes", "wikidata-path", "wordnet-nodes")
-PRESETS = ("paper", "thesis")
+PRESETS = ("best", "paper", "thesis")
 
 _GRAPH_TITLES = {
     "none": "no graph",
@@ -31,6 +31,8 @@ _GRAPH_TITLES = {
 }
 _TITLES = {
     "gnn": "",
+    "finetune": "fine-tuned",
+    "bow": "bag of words",
     "pooled-gcn": "pooled GCN",
     "words-mlp": "word baseline",
     "kg-mlp": "entity baseline",
@@ -68,7 +70,7 @@ class Axes:
 
     model: str
     graph: str  # empty for a model that reads none
-    features: str
+    features: str  # likewise
     kg: str
     varied: dict[str, Any]
 

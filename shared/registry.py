@@ -168,7 +168,9 @@ BUILT_IN = Plugin(
     },
     models={
         "gnn": "recli.shared.specs.models:GnnConfig",
+        "finetune": "recli.shared.specs.finetune:FinetuneConfig",
         "pooled-gcn": "recli.shared.specs.models:PooledConfig",
+        "bow": "recli.shared.specs.models:BowConfig",
         "words-mlp": "recli.shared.specs.models:WordsConfig",
         "kg-mlp": "recli.shared.specs.models:EntitiesConfig",
     },

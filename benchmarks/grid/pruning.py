@@ -17,7 +17,6 @@ import torch
 from recli.cli.views.formats import print_rows
 from recli.orchestrator.queue.leases import Lease
 from recli.orchestrator.queue.lookup import find_recipe
-from recli.shared.registry import MODELS
 from recli.shared.site import Site
 from recli.shared.specs.jobs import JobSpec, TrialJob
 from recli.shared.store.database import Database
@@ -27,9 +26,8 @@ from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 from recli.worker.runtime.slots import usable_cores
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.loading import training_data
+from recli.worker.stages.loading import trainer_for
 from recli.worker.training.loop import Diverged
-from recli.worker.training.trainer import Trainer
 
 
 def print_pruning(database: Database, grid: GridRecord, retrain: int) -> None:
@@ -46,7 +44,7 @@ def print_pruning(database: Database, grid: GridRecord, retrain: int) -> None:
         cells = connection.execute(sa.select(cell).filter_by(grid_id=grid.id).order_by("id")).all()
     pruned = [trial for trial in trials if trial.state == "pruned"]
     spent = sum(trial.spent for trial in trials)
-    whole = sum(trial.spent / trial.epochs * trial.params["epochs"] for trial in trials)
+    whole = sum(trial.spent / trial.epochs * trial.params.get("epochs", 1) for trial in trials)
     click.echo(
         f"\nASHA pruned {len(pruned)} of {len(trials)} trials. Their epochs took {spent:,.0f} s, "
         f"and at the same pace all epochs would take {whole:,.0f} s: {1 - spent / whole:.0%} saved."
@@ -78,9 +76,9 @@ def _train_to_the_end(recipe_key: str, params: dict[str, Any], seed: int) -> flo
     database = Database(Site.from_environment())
     recipe, lease = find_recipe(database, recipe_key), Lease(0, 0, "", JobSpec())
     reader = Job(lease, database, torch.device("cpu"))
-    data = training_data(reader, recipe, Evaluation(database, recipe))
+    trainer = trainer_for(reader, recipe, Evaluation(database, recipe), params, seed)
     best = 0.0
     with suppress(Diverged):
-        for done in Trainer(data, MODELS[recipe.model].of(params), seed).epochs():
+        for done in trainer.epochs():
             best = max(best, done.dev_score)
     return best

@@ -52,7 +52,8 @@ from recli.shared.registry import MODELS
     metavar="LIST",
     multiple=True,
     shell_complete=one_of(lambda: MODELS, ","),
-    help="gnn, pooled-gcn, words-mlp, kg-mlp.  [default: gnn]",
+    help="gnn, pooled-gcn, finetune, and the baselines bow, words-mlp and kg-mlp.  "
+    "[default: gnn, and bow unless --graphs or --preset is given]",
 )
 @click.option(
     "--kg",
@@ -71,6 +72,7 @@ from recli.shared.registry import MODELS
     "--trials", type=int, help="Trials for each cell; 0 trains the defaults. [8; demo: 4]"
 )
 @click.option("--seeds", type=int, help="Final runs for each cell. [3]")
+@click.option("--folds", type=int, metavar="K", help="Test every example once, in K folds.")
 @click.option("--epochs", type=int, help="Short for --set epochs=N.")
 @click.option("--split-seed", type=int, help="Seed of any split that the data does not give. [0]")
 @click.option("--set", "fixed", metavar="KEY=VALUE", multiple=True, help="Fix a setting.")
@@ -79,14 +81,14 @@ from recli.shared.registry import MODELS
     "--preset",
     metavar="|".join(PRESETS),
     shell_complete=one_of(lambda: PRESETS),
-    help="That study's settings, with no search.",
+    help="best picks for your data and workers. The others are that study's settings.",
 )
 @srl_options
 @scoring_options
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file; flags override it.")
 @click.option("--name", help="A name for the grid.")
 @click.option("--detach", is_flag=True, help="Queue the grid on the cluster and return.")
-@click.option("--dry-run", is_flag=True, help="Show cells, jobs and what is cached; queue nothing.")
+@click.option("--dry-run", is_flag=True, help="Show cells, jobs and the time; queue nothing.")
 def submit_grid(
     fixed: tuple[str, ...],
     vary: tuple[str, ...],

@@ -35,7 +35,7 @@ def heat_map(cells: Sequence[Result]) -> Figure:
         if cell.published.f1:
             texts[place] += f"  [{cell.published.f1:.3f}{'?' * cell.published.is_doubtful}]"
     axes = _axes(2.1 * len(columns), 0.32 * len(rows))
-    _grid_of(axes, values, texts, rows, columns, 9)
+    _grid_of(axes, values, texts, rows, [name or "no features" for name in columns], 9)
     axes.xaxis.tick_top()
     return _figure(axes)
 
@@ -59,7 +59,7 @@ def learning_curves(curves: Sequence[Curve]) -> Figure:
             label = None if number else "final run" if state == RunKind.FINAL else f"{state} trial"
             marker = {"marker": "x", "markevery": [-1]} if state == RunState.PRUNED else {}
             axes.plot(range(1, len(curve.scores) + 1), curve.scores, color=colour, label=label)
-            axes.lines[-1].set(**marker)
+            axes.lines[-1].set(**marker if curve.scores[1:] else {"marker": "o"})
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="epoch", ylabel="dev score")
     axes.legend(frameon=False)

@@ -17,7 +17,7 @@ from recli.cli.views import drawing
 from recli.cli.views.comparison import conclusion, method
 from recli.cli.views.notes import audit_notes, audits_of, graph_notes
 from recli.cli.views.output import note
-from recli.cli.views.result_rows import metric_title
+from recli.cli.views.result_rows import metric_title, small_set_note
 from recli.orchestrator.analysis.comparison import compare
 from recli.orchestrator.analysis.curves import Predicted, Predictions, curves
 from recli.orchestrator.analysis.importance import importances
@@ -62,7 +62,9 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
     winner = next(iter(leaders.values()))
     errors = winner.worst_errors(best.run.id, _ERRORS)
     graphs = graphs_at(best, [row.position for row in errors])
-    importance = importances(learning)
+    baselines = {cell.id for cell in every if cell.model == "bow"}  # with no setting in common
+    searched = [curve for curve in learning if curve.cell_id not in baselines]
+    importance = importances(searched)
     try:
         measures = token_counts(best, [row.position for row in winner.rows])
     except InputError as error:  # such as a parser whose folder is gone
@@ -81,7 +83,7 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
         "winner": compared.cells[0].title,
         "params": best.run.params,
         "conclusion": list(conclusion(compared)),
-        "skipped": compared.notes,
+        "warnings": [*compared.notes, *small_set_note(grid)],
         "heat_map": figures.heat_map(cells),
         "cells": [(c.title(cells), c) for c in cells],
         "citation": any(c.published.f1 for c in cells) and CITATIONS[grid.spec["benchmark"]],
@@ -91,7 +93,7 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
         "curves": figures.learning_curves([c for c in learning if c.cell_id == best.cell.id]),
         "importances": importance.shares and figures.shares(importance.shares),
         "no_importances": importance.obstacle,
-        "trials": sum(curve.state != RunKind.FINAL for curve in learning),
+        "trials": sum(curve.state != RunKind.FINAL for curve in searched),
         "confusions": figures.confusion_matrix(winner.confusions()),
         "slices": [
             figures.scores_by(

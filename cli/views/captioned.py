@@ -9,12 +9,14 @@ from recli.cli.views.notes import audit_notes
 from recli.cli.views.result_rows import (
     LABEL_HEADER,
     best_on_dev,
+    fold_notes,
     label_row,
     metric_title,
     published_note,
     readable_rows,
     rescored_note,
     seeds_of,
+    small_set_note,
 )
 from recli.orchestrator.analysis.rescoring import results_by, results_per_label
 from recli.orchestrator.analysis.results import (
@@ -49,7 +51,7 @@ def results_latex(
         about = f"{metric_title(grid)} on {grid.dataset}: the mean over {seeds_of(cells)}"
         about += " ± the standard deviation" * any(c.test_std is not None for c in cells)
         caption = f"{about}. The best on dev is in bold."
-        notes += published_note(cells, grid) + _unseen_note(titled)
+        notes += fold_notes(grid) + published_note(cells, grid) + _unseen_note(titled)
         tables.append(([*titled[0]], [[*row.values()] for row in titled], caption, grid.name))
     if is_bare:
         comments = [f"% {' '.join(line.split())}" for line in skipped_note(grid.skipped)]
@@ -71,7 +73,13 @@ def results_html(database: Database, grid: GridRecord, progress: str) -> str:
     about = f"{metric_title(grid)}, mean ± standard deviation over {seeds_of(cells)}"
     warnings = [line for line in audit_notes(cells) if line.startswith("Warning")]
     notes = [*skipped_note(grid.skipped), *published_note(cells, grid), *_unseen_note(titled)]
-    below = ["The best on dev is in bold.", *notes, *warnings]
+    below = [
+        "The best on dev is in bold.",
+        *notes,
+        *small_set_note(grid),
+        *fold_notes(grid),
+        *warnings,
+    ]
     return table_html(titled, f"{grid.name} ({progress}): {about}", below)
 
 

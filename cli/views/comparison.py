@@ -8,7 +8,7 @@ import click
 from recli.cli.views.formats import print_records, print_rows
 from recli.cli.views.latex import floats, tabular, with_needs
 from recli.cli.views.output import count, printable
-from recli.cli.views.result_rows import metric_title
+from recli.cli.views.result_rows import chosen_note, metric_title
 from recli.cli.views.results import print_skipped
 from recli.orchestrator.analysis.comparison import Comparison
 from recli.orchestrator.analysis.intervals import LEVEL
@@ -61,13 +61,23 @@ def method(found: Comparison, grid: GridRecord) -> str:
         f"Scores are {metric_title(grid)}. The intervals count the noise of the seeds and of "
         f"{count(found.test_sentences, 'test sentence')}, and hold together with "
         f"{LEVEL:.0%} confidence over {count(len(found.cells) - 1, 'comparison')}."
+        + f" They allow for the {found.folds} folds sharing their training data."
+        * bool(found.folds)
     )
 
 
 def conclusion(found: Comparison) -> Iterator[str]:
     winner = found.cells[0]
     reference = next(cell for cell in found.cells if cell.verdict == "reference")
-    yield f"The winner on dev is {winner.title}. It has {winner.test_mean:.3f} on test."
+    if not found.folds:
+        yield f"The winner on dev is {winner.title}. It has {winner.test_mean:.3f} on test."
+    elif found.chosen_test is None:
+        yield f"The winner on dev is {winner.title}. `recli results` has each grid's fair score."
+    else:
+        yield f"The winner on dev is {winner.title}. {chosen_note(found.chosen_test)}"
+    for own in found.unbeaten:
+        what = "No model beats the baseline" if own.is_bow else "No graph beats having none"
+        yield f"{what}: on test, none is really better than {own.title}, with {own.test_mean:.3f}."
     if len(found.cells) == 1:
         yield "There is no other cell to compare it with."
     if not found.shares_dev:

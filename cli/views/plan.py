@@ -8,7 +8,9 @@ import click
 from recli.cli.views.data import dataset_notes
 from recli.cli.views.formats import print_rows
 from recli.cli.views.output import count, printable
+from recli.cli.views.progress import duration
 from recli.orchestrator.planning.downloads import Download
+from recli.orchestrator.planning.estimates import Workforce
 from recli.orchestrator.planning.plan import Plan
 from recli.shared.datasets.bad_rows import skipped_note
 from recli.shared.datasets.checks import check
@@ -22,12 +24,21 @@ def plan_notes(plan: Plan, misfits: list[str]) -> Iterator[str]:
     dataset, spec = plan.dataset, plan.spec
     sizes = ", ".join(f"{dataset.sizes[split]:,} {split}" for split in ("train", "dev", "test"))
     negative = f" (negative: {spec.negative_label})" if spec.negative_label else ""
+    sizes = f"{spec.folds} folds, each with about {sizes}" if spec.folds else sizes
     yield f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}"
     yield from (*skipped_note(dataset.skipped), *dataset_notes(dataset, plan.scoring))
     yield from (f"Warning: {warning}" for warning in (*check(dataset).warnings(), *misfits))
     yield from (f"{name} is from {source}" for name, source in plan.sources.items())
-    cells, trials = count(len(plan.cells), "cell"), max(len(cell.trials) for cell in plan.cells)
-    yield f"{cells}, each with {count(trials, 'trial')} and {count(spec.seeds, 'seed')}"
+    if plan.reasons:
+        names = {name: getattr(spec, name) for name in ("models", "features", "graphs")}
+        flags = {name: ",".join(own) for name, own in names.items()}
+        flags |= {name: getattr(spec, name) for name in ("parser", "folds") if getattr(spec, name)}
+        picked = "; ".join(f"{name} {value}" for name, value in flags.items())
+        yield f"The preset picked: {picked}. That is {'; '.join(plan.reasons)}."
+    trials = {len(cell.trials) // len(cell.recipes) for cell in plan.cells}
+    each = f"{'up to ' * (len(trials) > 1)}{count(max(trials), 'trial')}"
+    each += f" and {count(spec.seeds, 'seed')}{' in each fold' * bool(spec.folds)}"
+    yield f"{count(len(plan.cells), 'cell')}, each with {each}"
 
 
 def alignment_notes(found: Alignment, graph: str, dataset: str) -> Iterator[str]:
@@ -42,13 +53,15 @@ def alignment_notes(found: Alignment, graph: str, dataset: str) -> Iterator[str]
         yield f"Not in the dataset: {count(len(unmatched), 'parse')}, such as {unmatched[0].where}."
 
 
-def print_dry_run(plan: Plan, pending: list[JobSpec], downloads: list[Download]) -> None:
+def print_dry_run(
+    plan: Plan, pending: list[JobSpec], downloads: list[Download], workforce: Workforce
+) -> None:
     to_run = {job.key for job in pending}
     rows = [
         [
             cell.title(plan.cells),
-            cell.recipe.fixed["epochs"],
-            *(len(cell.trials), len(cell.finals)),
+            cell.recipe.fixed.get("epochs"),
+            *(len(own) // len(cell.recipes) for own in (cell.trials, cell.finals)),
             sum(job.key not in to_run for job in cell.jobs),
         ]
         for cell in plan.cells
@@ -63,6 +76,11 @@ def print_dry_run(plan: Plan, pending: list[JobSpec], downloads: list[Download])
         click.echo(f"Searched: {', '.join(space)}")
     if missing := [download.name for download in downloads if not download.is_cached]:
         click.echo(printable(f"To download: {', '.join(missing)}"))
+    if pending:
+        slots = {"CPU slot": workforce.cpu_slots, "GPU slot": workforce.gpu_slots}
+        on = " and ".join(count(number, kind) for kind, number in slots.items() if number)
+        on += ", though the cluster has no worker yet" * workforce.is_assumed
+        click.echo(f"It will take about {duration(workforce.seconds_for(pending))} on {on}.")
     click.echo("Nothing was queued.")
 
 

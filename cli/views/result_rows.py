@@ -66,6 +66,26 @@ def rescored_note(grid: GridRecord, by: str | None) -> list[str]:
     return [f"Settings and epochs were chosen by {metric_title(grid)}."] if is_other else []
 
 
+def chosen_note(score: float) -> str:
+    return f"Expect {score:.3f}: the test score of choosing a cell on dev within each fold."
+
+
+def fold_notes(grid: GridRecord) -> list[str]:
+    if grid.folds:
+        chosen = [] if grid.chosen_test is None else [chosen_note(grid.chosen_test)]
+        return [f"Each seed's score pools {grid.folds} folds.", *chosen]
+    return []
+
+
+def small_set_note(grid: GridRecord) -> list[str]:
+    if not (size := grid.spec.get("small_test")):
+        return []
+    return [
+        f"With only {count(size, 'test example')}, the winner may change with the split. "
+        "Add --folds 5 to test every example."
+    ]
+
+
 def published_note(cells: list[Result], grid: GridRecord) -> list[str]:
     if not any(cell.published.f1 for cell in cells):
         return []

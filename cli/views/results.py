@@ -11,12 +11,14 @@ from recli.cli.views.output import note, printable
 from recli.cli.views.result_rows import (
     LABEL_HEADER,
     best_on_dev,
+    fold_notes,
     label_row,
     metric_title,
     published_note,
     readable_rows,
     rescored_note,
     score_text,
+    small_set_note,
     value_text,
 )
 from recli.orchestrator.analysis.rescoring import (
@@ -64,7 +66,7 @@ def print_results(
     print_records(rows, form)
     print_skipped(skipped_note(grid.skipped), form)
     if form != "table":
-        for line in audit_notes(cells):  # beside the table, not in it
+        for line in (*audit_notes(cells), *fold_notes(grid)):  # beside the table, not in it
             note(line)
         return
     click.echo()
@@ -73,6 +75,8 @@ def print_results(
         *rescored,
         *graph_notes(cells),
         *audit_notes(cells),
+        *small_set_note(grid),
+        *fold_notes(grid),
     ):
         click.echo(click.wrap_text(printable(line), 96, subsequent_indent="  "))
     if best := best_on_dev(cells):

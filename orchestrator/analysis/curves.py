@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from recli.orchestrator.queue.summaries import final_runs
+from recli.orchestrator.queue.summaries import seeds_of
 from recli.shared.metrics import score
 from recli.shared.states import RunKind, RunState
 from recli.shared.store.database import Database
@@ -23,13 +23,16 @@ class Curve:
     state: RunState | RunKind  # complete or pruned for a trial, and otherwise final
     params: dict[str, Any]
     scores: list[float]  # on dev, after each epoch
+    study: str = ""  # of a trial. Each fold has its own
 
 
 def curves(database: Database, grid: GridRecord) -> list[Curve]:
     with database.read() as connection:
         rows = connection.execute(
             sa.select(
-                grid_job.c.cell_id, *run.c["id", "kind", "state", "params"], epoch.c.dev_score
+                grid_job.c.cell_id,
+                *run.c["id", "kind", "state", "params", "study"],
+                epoch.c.dev_score,
             )
             .select_from(grid_job.join(job).join(run).join(epoch))
             .where(
@@ -40,9 +43,9 @@ def curves(database: Database, grid: GridRecord) -> list[Curve]:
         found: dict[int, Curve] = {}
         for row in rows:
             state = RunKind.FINAL if row.kind == RunKind.FINAL else row.state
-            found.setdefault(row.id, Curve(row.cell_id, state, row.params, [])).scores.append(
-                row.dev_score
-            )
+            found.setdefault(
+                row.id, Curve(row.cell_id, state, row.params, [], row.study or "")
+            ).scores.append(row.dev_score)
     return list(found.values())
 
 
@@ -68,7 +71,8 @@ class Predictions:
         own = (example.c.dataset_hash == grid.dataset_hash) & (example.c.split == "test")
         columns = [*prediction.c[Predicted._fields[:5]], *example.c[Predicted._fields[5:]]]
         with database.read() as connection:
-            run_ids = [final.id for final in final_runs(connection, cell_id)]
+            self._seeds = [[final.id for final in seed] for seed in seeds_of(connection, cell_id)]
+            run_ids = [run_id for seed in self._seeds for run_id in seed]
             rows = connection.execute(
                 sa.select(*columns)
                 .join(example, own & (example.c.example_id == prediction.c.example_id))
@@ -93,5 +97,7 @@ class Predictions:
         return scores
 
     def worst_errors(self, run_id: int, count: int) -> list[Predicted]:
-        errors = (row for row in self.rows if row.run_id == run_id and row.gold != row.predicted)
+        """Of that run, and of its seed's other folds."""
+        runs = next(seed for seed in self._seeds if run_id in seed)
+        errors = (row for row in self.rows if row.run_id in runs and row.gold != row.predicted)
         return sorted(errors, key=lambda row: -row.confidence)[:count]

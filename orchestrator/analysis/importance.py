@@ -25,8 +25,8 @@ def importances(found: Sequence[Curve]) -> Importances:
     trials = [curve for curve in found if curve.state != RunKind.FINAL]
     keys = {key for curve in trials for key in curve.params if all(key in c.params for c in trials)}
     searched, behind = set(), []
-    for cell_id in sorted({curve.cell_id for curve in trials}):
-        own = [curve for curve in trials if curve.cell_id == cell_id]
+    for search in sorted({(curve.cell_id, curve.study) for curve in trials}):
+        own = [curve for curve in trials if (curve.cell_id, curve.study) == search]
         searched |= {key for key in keys if len({curve.params[key] for curve in own}) > 1}
         shared = min(len(curve.scores) for curve in own)
         early = [max(curve.scores[:shared]) for curve in own]

@@ -32,6 +32,7 @@ class Lineage:
     grid: GridRecord
     cell: CellRecord
     run: RunRecord
+    job: JobRecord  # the run's
     recipe: Recipe
     database: Database
 
@@ -85,10 +86,11 @@ def lineage(database: Database, preferred: GridRecord, run_id: int | None = None
                 f"Run {run_id} is not a complete final run. List the best ones: "
                 'recli sql "SELECT cell_id, graph, best_run_id FROM results"'
             )
-        recipe = JobRecord.one(connection, id=link.job_id).spec_as(FinalJob).recipe
+        final = JobRecord.one(connection, id=link.job_id)
         own = (
             GridRecord.one(connection, id=link.grid_id),
             CellRecord.one(connection, id=link.cell_id),
         )
         trained = RunRecord.one(connection, id=run_id)
-    return Lineage(*own, trained, find_recipe(database, recipe), database)
+    recipe = find_recipe(database, final.spec_as(FinalJob).recipe)
+    return Lineage(*own, trained, final, recipe, database)

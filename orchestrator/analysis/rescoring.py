@@ -1,23 +1,20 @@
 """Other scores of a grid's final runs, from their stored predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from statistics import fmean, stdev
 from typing import Any
 
-import sqlalchemy as sa
-
 from recli.orchestrator.analysis.published import Published
 from recli.orchestrator.analysis.results import Result, read_results
 from recli.orchestrator.queue.lookup import cells_of
-from recli.orchestrator.queue.summaries import final_runs
+from recli.orchestrator.queue.summaries import chosen_test, pooled, seeds_of
 from recli.shared.datasets.labels import Scoring
 from recli.shared.metrics import PARTS, score
 from recli.shared.names import Axes
 from recli.shared.registry import METRICS
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord
-from recli.shared.store.tables import prediction
 
 
 @dataclass(frozen=True)
@@ -60,6 +57,9 @@ def results_by(
             dev, test = (_values(database, grid, own, split) for split in ("dev", "test"))
             own = replace(own, dev_mean=fmean(dev), test_mean=fmean(test), test_std=_spread(test))
         results.append(replace(own, published=Published()))
+    if grid.chosen_test is not None:
+        with database.read() as connection:
+            grid = replace(grid, chosen_test=chosen_test(connection, grid))
     return grid, results
 
 
@@ -86,17 +86,10 @@ def _values(database: Database, grid: GridRecord, own: CellRecord, split: str) -
 
 def _predictions(
     database: Database, own: CellRecord, split: str
-) -> Iterator[tuple[list[str], list[str]]]:
-    """For each seed, the true and the predicted labels. The database counts each pair of them."""
-    pair = prediction.c.gold, prediction.c.predicted
-    counted = sa.select(*pair, sa.func.count()).group_by(*pair)
+) -> list[tuple[list[str], list[str]]]:
+    """For each seed, the true and the predicted labels."""
     with database.read() as connection:
-        found = [
-            connection.execute(counted.filter_by(run_id=final.id, split=split)).all()
-            for final in final_runs(connection, own.id)
-        ]
-    for rows in found:
-        yield [g for g, _, n in rows for _ in range(n)], [p for _, p, n in rows for _ in range(n)]
+        return [pooled(connection, seed, split) for seed in seeds_of(connection, own.id)]
 
 
 def _spread(values: Sequence[float]) -> float | None:

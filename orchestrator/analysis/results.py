@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import sqlalchemy as sa
 
 from recli.orchestrator.analysis.published import Published, published
 from recli.orchestrator.queue.runs import UNSEEN
+from recli.orchestrator.queue.summaries import pooled, seeds_of
+from recli.shared.metrics import score
 from recli.shared.specs.jobs import ParserJob
 from recli.shared.states import UNFINISHED, JobState
 from recli.shared.store.database import Database
@@ -71,13 +74,19 @@ def read_results(database: Database, grid: GridRecord) -> list[Result]:
             .group_by(grid_job.c.cell_id, metric.c.split, metric.c.name)
         )
         means = {(cell_id, split, name): mean for cell_id, split, name, mean in averages}
+        for row in (row for row in cells if grid.folds and row.seeds):
+            labels = (pooled(connection, seed, "test") for seed in seeds_of(connection, row.id))
+            weighted = (score(*own, None).overall["weighted_f1"] for own in labels)
+            means[row.id, "test", "weighted_f1"] = fmean(weighted)
     return [
         Result(
             **vars(CellRecord.of(row)),
             state=_cell_state(job_states[row.id], grid.cancelled),
             test_weighted_f1=means.get((row.id, "test", "weighted_f1")),
             test_unseen_mean=means.get((row.id, UNSEEN, grid.metric)),
-            test_unseen_examples=round(means.get((row.id, UNSEEN, "examples"), 0)),
+            test_unseen_examples=round(
+                means.get((row.id, UNSEEN, "examples"), 0) * (grid.folds or 1)
+            ),
             published=_published(grid, row),
             params=row.params,
             graph_report=row.report,

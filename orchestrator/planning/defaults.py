@@ -9,10 +9,13 @@ from recli.shared.errors import InputError
 from recli.shared.names import KNOWLEDGE_FEATURES, PAPER_GRAPHS
 from recli.shared.registry import MODELS
 from recli.shared.specs.grid import GridSpec
-from recli.shared.specs.models import Situation
+from recli.shared.specs.models import Reads, Situation
+from recli.shared.specs.settings import settings_of
 
 _USUAL = {"models": ["gnn"], "graphs": PAPER_GRAPHS, "features": ["bert", "glove"], "trials": 8}
 _DEMO = {"graphs": ["none", "syn", "sem"], "features": ["bert"], "trials": 4}
+# Each of these runs takes as long as a frozen model's whole search, many times over.
+_WITH_TRAINED_ENCODER = {"graphs": ["none", "syn"], "features": ["bert"], "trials": 0}
 
 
 def with_knowledge_defaults(spec: GridSpec) -> GridSpec:
@@ -21,7 +24,7 @@ def with_knowledge_defaults(spec: GridSpec) -> GridSpec:
     if spec.kg_source and spec.preset == "paper":
         usual = {"kg": list(KNOWLEDGE_FEATURES), "models": ["words-mlp", "kg-mlp", "gnn"]}
     elif spec.kg_source:
-        usual = {"kg": ["none", "wikidata-nodes", "wikidata-path"]}
+        usual = {"kg": ["none", *["wikidata-nodes"] * (spec.preset != "best"), "wikidata-path"]}
     elif is_demo and not (spec.graphs or spec.models or spec.preset):
         usual = {"kg": ["none", "wikidata-path"]}
     if spec.kg_source and spec.preset != "thesis":
@@ -42,7 +45,11 @@ def _filled(spec: GridSpec, usual: dict[str, Any]) -> GridSpec:
 
 def with_defaults(spec: GridSpec, sources: SemanticSources, scoring: Scoring) -> GridSpec:
     metric, negative = scoring.metric, scoring.negative_label
+    has_baselines = not (spec.models or spec.graphs or spec.preset)
+    spec = with_knowledge_defaults(spec)
     usual = _USUAL | {"metric": metric} | (_DEMO if spec.dataset.lower() == "demo" else {})
+    if any(MODELS[model].reads == Reads.PIECES for model in spec.models or ()):
+        usual |= _WITH_TRAINED_ENCODER
     if spec.preset:
         usual["trials"] = 0
     vary = spec.vary
@@ -52,6 +59,9 @@ def with_defaults(spec: GridSpec, sources: SemanticSources, scoring: Scoring) ->
         if "self_loops" not in spec.set | spec.vary | spec.search:
             vary = {"self_loops": [True, False], **vary}
     spec = _filled(spec, usual).model_copy(update={"negative_label": negative, "vary": vary})
+    if has_baselines:
+        graphs = list(dict.fromkeys(["none", *(spec.graphs or ())]))
+        spec = spec.model_copy(update={"models": [*(spec.models or ()), "bow"], "graphs": graphs})
     _refuse_idle_settings(spec)
     return spec
 
@@ -60,11 +70,13 @@ def _refuse_idle_settings(spec: GridSpec) -> None:
     models = spec.models or []
     used = {
         key
-        for model, kg in itertools.product(models, spec.kg or [])
-        for key in MODELS[model].defaults(Situation(None, "bert", kg, 1, False))
+        for model, kg, graph in itertools.product(models, spec.kg or [], spec.graphs or [])
+        for key in MODELS[model].defaults(Situation(None, "bert", kg, 1, False, graph))
     }
     if key := min({*spec.set, *spec.vary, *spec.search} - used, default=""):
         flag, values = ("--kg", spec.kg or []) if key.startswith("kg_") else ("--models", models)
+        if flag == "--models" and any(key in settings_of(MODELS[model]) for model in models):
+            flag, values = "--graphs", spec.graphs or []
         raise InputError(
             f"{key} is not a setting of {flag} {','.join(values)}. Leave it out, or change {flag}."
         )

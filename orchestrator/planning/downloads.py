@@ -27,7 +27,7 @@ from recli.shared.specs.jobs import (
     ParserJob,
     WordnetJob,
 )
-from recli.shared.specs.pipeline import AllenNLP, Encoding, Lookup
+from recli.shared.specs.pipeline import AllenNLP, Lookup
 from recli.shared.store.artifacts import ArtifactStore
 
 
@@ -86,7 +86,7 @@ def model_of(job: JobSpec) -> Parser | Encoder | Lookup | AllenNLP | None:
         case EdgesJob(source=AllenNLP() as labeller):
             return labeller
         case EncodeJob(features=own) | ParserJob(features=own):
-            return own.encoder if isinstance(own, Encoding) else own
+            return own if isinstance(own, Lookup) else own.encoder
     return None
 
 

@@ -1,24 +1,28 @@
 """Plans the jobs that make a training's inputs: parses, vectors, graphs and entity vectors."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from recli.orchestrator.sources.features import (
     choose_encoding,
     choose_word_vectors,
-    encoder_megabytes,
+    encoder_config,
+    encoder_shape,
     feature_width,
 )
 from recli.orchestrator.sources.kg_import import KnowledgeSource
 from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.dataset import Dataset
+from recli.shared.downloads.encoders import resolve_encoder
 from recli.shared.downloads.parsers import Parser
 from recli.shared.errors import InputError
 from recli.shared.hashing import content_key
 from recli.shared.names import semantic_parts
 from recli.shared.registry import GRAPHS
 from recli.shared.site import Site
+from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.jobs import (
     AuditJob,
     EdgesJob,
@@ -33,8 +37,8 @@ from recli.shared.specs.jobs import (
     WordnetJob,
     shards_of,
 )
-from recli.shared.specs.models import ModelConfig
-from recli.shared.specs.pipeline import Encoding
+from recli.shared.specs.models import InputSize, ModelConfig, Reads
+from recli.shared.specs.pipeline import Encoding, Text
 from recli.shared.specs.settings import Params
 
 _LETTERS_PER_TOKEN = 5
@@ -68,8 +72,31 @@ class InputJobs:
             sentences = [sentence.contents for sentence in shard]
             self.tokens += sum(len(sentence.text) for sentence in shard) / _LETTERS_PER_TOKEN
             self._parses.append(self._add(ParseJob.of(dataset.hash, parser, start, sentences)))
-        self.features, self._edges = cache(self._features), cache(self._edge_jobs)
-        self.width = cache(partial(feature_width, site=site))
+        self._vectors, self._edges = cache(self._vector_jobs), cache(self._edge_jobs)
+        self._width = cache(partial(feature_width, site=site))
+        self._encoder = cache(partial(resolve_encoder, site=site))
+
+    def features(self, name: str, config: ModelConfig) -> tuple[list[str], str, Params]:
+        """The shards, the one job that is done when they all are, and any layers as numbers."""
+        if config.reads == Reads.VECTORS:
+            masked = getattr(config, "mask_entities", False)
+            return self._vectors(name, config.encoder_layers, masked)
+        text = Text(encoder=None, width=1)
+        if isinstance(config, FinetuneConfig):
+            encoder = self._encoder(name)
+            config.check_suits(encoder_config(encoder, self._site))
+            text = Text(encoder=encoder, width=self._width(name))
+        key = self._add(EncodeJob(features=text, parses=self._parses))
+        return [key], key, {}
+
+    def size(self, features: str, edge_types: int) -> InputSize:
+        size = InputSize(1, self.tokens / len(self._dataset.examples), edge_types, self.tokens)
+        if features in ("", "glove"):
+            return replace(size, width=self._width(features) if features else 1)
+        shape = encoder_shape(self._encoder(features), self._site)
+        return replace(
+            size, width=shape.width, depth=shape.layers, encoder_megabytes=shape.megabytes
+        )
 
     def graph(self, name: str, prune: int | None, nodes: EntityNodes | None) -> str:
         self._sources.check_distinct(name)
@@ -96,7 +123,7 @@ class InputJobs:
             source, pairs = self._facts
             own |= {"source": source.name, "facts": source.artifact}
             link = LinkJob(**own, hops=config.kg_hops, dataset_hash=self._dataset.hash, pairs=pairs)
-        links, width = self._add(link), self.width(features)
+        links, width = self._add(link), self._width(features)
         walks: dict[str, Any] = {"width": width, "walks": config.kg_walks, "depth": config.kg_depth}
         audited: dict[str, Any] = {"source": link.source, "dataset_hash": self._dataset.hash}
         return EntityJobs(
@@ -108,8 +135,7 @@ class InputJobs:
     def _add(self, job: JobSpec) -> str:
         return self.jobs.setdefault(job.key, job).key
 
-    def _features(self, name: str, layers: str, masked: bool) -> tuple[list[str], str, Params]:
-        """The shards, the one job that is done when they all are, and the layers as numbers."""
+    def _vector_jobs(self, name: str, layers: str, masked: bool) -> tuple[list[str], str, Params]:
         if name == "glove":
             vectors = choose_word_vectors(self._site)
             key = self._add(EncodeJob(features=vectors, parses=self._parses))
@@ -119,7 +145,7 @@ class InputJobs:
         return shards, ready, {"encoder_layers": "{}-{}".format(*encoding.layers)}
 
     def _encoded(self, encoding: Encoding) -> list[str]:
-        weights = encoder_megabytes(encoding.encoder, self._site)
+        weights = encoder_shape(encoding.encoder, self._site).megabytes
         encode = partial(EncodeJob, features=encoding, weights=weights)
         return [
             self._add(encode(parses=[parse], start=start, stop=stop))

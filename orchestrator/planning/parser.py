@@ -14,7 +14,7 @@ from recli.orchestrator.planning.storing import pending_jobs
 from recli.orchestrator.planning.submission import submit
 from recli.orchestrator.planning.work import Work
 from recli.orchestrator.queue import transitions
-from recli.orchestrator.sources.features import choose_encoding, encoder_megabytes
+from recli.orchestrator.sources.features import choose_encoding, encoder_shape
 from recli.orchestrator.sources.named import PARSER, Source, register
 from recli.shared.datasets.example import SPLITS
 from recli.shared.datasets.tokens import plain_word
@@ -63,7 +63,7 @@ def plan_parser(
     bank = _upload(database, splits)
 
     size = sum(sizes.values())
-    weights = encoder_megabytes(features.encoder, database.site)
+    weights = encoder_shape(features.encoder, database.site).megabytes
     encode = partial(EncodeJob, features=features, bank=bank, weights=weights)
     encoded = [encode(start=start, stop=stop) for start, stop in shards_of(size)]
     own: dict[str, Any] = {"epochs": epochs, "seed": seed, "sentences": sizes["train"]}

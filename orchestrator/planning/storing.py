@@ -131,7 +131,7 @@ def _insert_grid(
 
 
 def _insert_recipes(connection: sa.Connection, plan: Work) -> None:
-    recipes = {planned.recipe.key: planned.recipe for planned in plan.cells}
+    recipes = {recipe.key: recipe for planned in plan.cells for recipe in planned.recipes}
     for part in chunks(list(recipes)):
         known = sa.select(tables.recipe.c.key).where(tables.recipe.c.key.in_(part))
         new = set(part) - set(connection.scalars(known))

@@ -14,10 +14,15 @@ from recli.shared.specs.recipe import Recipe
 
 @dataclass(frozen=True)
 class PlannedCell(Axes):
-    recipe: Recipe
+    recipes: list[Recipe]  # one for each fold, or else one
     audit_job: str | None
     trials: list[TrialJob]
     finals: list[FinalJob]
+
+    @property
+    def recipe(self) -> Recipe:
+        """All but `fold` is the same in each."""
+        return self.recipes[0]
 
     @property
     def jobs(self) -> list[JobSpec]:

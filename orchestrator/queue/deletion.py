@@ -53,7 +53,8 @@ def delete_grid(database: Database, target: GridRecord) -> int:
         _delete_examples(connection)
     _delete_studies(database, {row.study for row in runs if row.study})
     store = ArtifactStore(database)
-    for name in filter(None, files + [n for row in runs for n in (row.weights, row.checkpoint)]):
+    files += [name for row in runs for name in (row.weights, row.logits, row.checkpoint)]
+    for name in filter(None, files):
         with suppress(Unavailable):  # `recli cache prune` finds what is left
             store.delete(name)
     return len(runs)

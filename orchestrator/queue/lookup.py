@@ -18,6 +18,8 @@ GRID_COLUMNS = (
     *("jobs_done", "best_cell_id", "dev_mean", "test_mean", "submitted_at", "spec"),
 )
 
+REFITS = "refits"  # in the spec of a grid that an export has made: the grid that it serves
+
 _LATEST_FIRST = sa.select(grid).order_by(grid.c.submitted_at.desc())
 
 
@@ -28,7 +30,8 @@ def grid_names(database: Database) -> list[str]:
 
 def find_grid(database: Database, name: str | None) -> GridRecord:
     """The grid of that name, or else the one submitted last."""
-    query = _LATEST_FIRST if name is None else _LATEST_FIRST.where(grid.c.name == name)
+    is_users = grid.c.spec[REFITS].as_string().is_(None)
+    query = _LATEST_FIRST.where(is_users if name is None else grid.c.name == name)
     with database.read() as connection:
         if found := connection.execute(query.limit(1)).first():
             return GridRecord.of(found)

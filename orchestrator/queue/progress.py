@@ -105,7 +105,7 @@ def _state_in(grid_id: int) -> sa.ScalarSelect[Any]:
 
 
 def _how_far(row: sa.Row[Any]) -> str:
-    epochs = f"epoch {row.epochs}/{row.params['epochs']}" if row.params else ""
+    epochs = f"epoch {row.epochs}/{row.params.get('epochs', 1)}" if row.params else ""
     return (row.report or {}).get("progress", epochs)
 
 

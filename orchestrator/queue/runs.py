@@ -31,7 +31,9 @@ def create_run(connection: sa.Connection, job_id: int, **values: Any) -> None:
     connection.execute(sa.update(job).where(job.c.id == job_id).values(run_id=run_id))
 
 
-def open_final(database: Database, lease: Lease, key: str, params: dict[str, Any]) -> bool:
+def open_final(
+    database: Database, lease: Lease, key: str, params: dict[str, Any], fold: int | None = None
+) -> bool:
     """Give the job its run. False if an equal run is complete, which then finishes the job."""
     equal = sa.select(run.c.id).filter_by(key=key, kind=RunKind.FINAL, state=RunState.COMPLETE)
     with database.write() as connection:
@@ -41,8 +43,8 @@ def open_final(database: Database, lease: Lease, key: str, params: dict[str, Any
         if (row := held(connection, lease)).run_id is not None:
             return True
         if run_id is None:
-            seed = row.spec_as(FinalJob).seed
-            create_run(connection, row.id, key=key, kind=RunKind.FINAL, seed=seed, params=params)
+            own = {"seed": row.spec_as(FinalJob).seed, "params": params, "fold": fold}
+            create_run(connection, row.id, key=key, kind=RunKind.FINAL, **own)
             return True
         mark_done(connection, row, run_id=run_id)
         summarise_cells(connection, _cells_of(connection, row.id))

@@ -5,7 +5,7 @@ from typing import Any
 from recli.orchestrator.queue.leases import Ending, Lease, end_attempt, holding
 from recli.orchestrator.queue.workers import cluster_workers, untried
 from recli.shared.resources import CPU, gigabytes
-from recli.shared.specs.jobs import TrainingJob, TrialJob
+from recli.shared.specs.jobs import RefitJob, TrainingJob, TrialJob
 from recli.shared.store.database import Database
 from recli.shared.store.records import JobRecord, WorkerRecord
 
@@ -43,7 +43,7 @@ def _when_alone(
     rivals = (own for own in workers if where == CPU or CPU not in own.devices)
     if any(own.can_run(row.demand._replace(**more)) for own in rivals):
         return needs_more
-    if isinstance(row.spec, TrainingJob) and row.parts < MOST_PARTS:
+    if isinstance(row.spec, TrainingJob | RefitJob) and row.parts < MOST_PARTS:
         parts = _SPLIT * row.parts
         split = _needing(where, capacity) | {"parts": parts}
         return f"Each batch is now split into {parts} parts.", split

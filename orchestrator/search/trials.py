@@ -38,7 +38,7 @@ class Trial:
         self._database, self._lease, self._recipe = database, lease, recipe
         self._index = index
         self._storage = optuna_storage(database)
-        self._pruner = Asha(int(recipe.fixed["epochs"]))
+        self._pruner = Asha(int(recipe.fixed.get("epochs", 1)))
         self._study = optuna.create_study(
             storage=self._storage,
             study_name=recipe.study_name,
@@ -60,6 +60,7 @@ class Trial:
                 identity = {"key": key, "study": self._recipe.study_name}
                 if connection.scalar(sa.select(run.c.id).filter_by(**identity)) is None:
                     own = {"seed": TRIAL_SEED, "params": params, "trial_index": self._index}
+                    own["fold"] = self._recipe.fold
                     create_run(connection, row.id, kind=RunKind.TRIAL, **identity, **own)
                     return
 

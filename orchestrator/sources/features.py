@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from recli.shared.downloads.encoders import BERT, Encoder, encoder_file, resolve_encoder
 from recli.shared.errors import InputError
@@ -54,26 +54,42 @@ def feature_width(name: str, site: Site) -> int:
     return VectorFile.open(site.glove_path).width if site.glove_path else _GLOVE_WIDTH
 
 
-def encoder_megabytes(encoder: Encoder, site: Site) -> float:
-    """Its weights in float32, worked out from its shape. An odd one counts as BERT."""
+class EncoderShape(NamedTuple):
+    layers: int
+    width: int
+    pieces: int
+
+    @property
+    def megabytes(self) -> float:
+        """Of its weights in float32."""
+        return 4e-6 * self.width * (12 * self.layers * self.width + self.pieces)
+
+
+def encoder_shape(encoder: Encoder, site: Site) -> EncoderShape:
+    """For estimates. An encoder whose configuration has other names for these counts as BERT."""
     try:
-        layers, width, pieces = (_size(encoder, what, site) for what in _BERT)
+        return EncoderShape(*(_size(encoder, what, site) for what in _BERT))
     except InputError:
-        layers, width, pieces = _BERT.values()
-    return 4e-6 * width * (12 * layers * width + pieces)
+        return EncoderShape(*_BERT.values())
 
 
-def _size(encoder: Encoder, what: str, site: Site) -> int:
+def encoder_config(encoder: Encoder, site: Site) -> dict[str, Any]:
     if encoder == BERT:  # known, so that a dry run or a finished grid needs no network
-        return _BERT[what]
+        return {"model_type": "bert"} | {_CONFIG_KEYS[what][0]: n for what, n in _BERT.items()}
     path = encoder_file(encoder, "config.json", site)
     try:
         config = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON ({error}). Save the model again.") from None
+    return config if isinstance(config, dict) else {}
+
+
+def _size(encoder: Encoder, what: str, site: Site) -> int:
+    config = encoder_config(encoder, site)
     for key in _CONFIG_KEYS[what]:
-        if isinstance(config, dict) and isinstance(config.get(key), int):
+        if isinstance(config.get(key), int):
             return config[key]
+    path = encoder_file(encoder, "config.json", site)
     raise InputError(f"{path} gives no {what}. Name a text encoder in --features.")
 
 

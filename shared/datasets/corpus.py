@@ -1,10 +1,11 @@
 """A dataset's examples, and apart from them a split that says where each belongs."""
 
 import hashlib
+import json
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
@@ -23,10 +24,13 @@ _NAMES = (*SPLITS, "")
 class Split:
     places: np.ndarray  # for each of a corpus's examples, TRAIN, DEV, TEST or NOWHERE
     notes: Sequence[str] = ()
+    folds: Sequence[np.ndarray] = ()  # the places in each
 
     @property
     def sizes(self) -> Counter[str]:
-        return +Counter(dict(zip(SPLITS, np.bincount(self.places).tolist(), strict=False)))
+        """With folds, those of the first."""
+        counts = np.bincount(self.folds[0] if self.folds else self.places)
+        return +Counter(dict(zip(SPLITS, counts.tolist(), strict=False)))
 
 
 def _key(text: str) -> int:
@@ -61,6 +65,8 @@ class Corpus(_Examples):
         self.label_numbers: dict[str, int] = {}
         self.has_types, self.has_documents = True, False
         self._rows, self._label_names = Packed(), list[str]()
+        self.others = Packed()  # in a table to predict, each row's other columns, as JSON
+        self.other_columns: dict[str, None] = {}  # their names, in order
         self._labels, self._given = array("i"), array("b")
         self._sentences, self._texts, self._documents = array("q"), array("q"), array("q")
 
@@ -84,6 +90,11 @@ class Corpus(_Examples):
         self._documents.append(_key(f"\0{document}") if document else key)
         self.has_types &= all(sentence.types)
         self.has_documents |= bool(document)
+
+    def carry(self, others: str) -> None:
+        """For the example that was added last."""
+        self.others.append(others)
+        self.other_columns |= dict.fromkeys(json.loads(others) if others else ())
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -132,10 +143,14 @@ class SplitExamples(_Examples):
 
     def __init__(self, corpus: Corpus, split: Split, numbers: np.ndarray) -> None:
         self._corpus, self._places, self._numbers = corpus, split.places, numbers
+        self._folds = split.folds
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def at(self, number: int) -> Example:
         own = self._numbers.item(number)
-        return self._corpus.at(own, self._places.item(own))
+        example = self._corpus.at(own, self._places.item(own))
+        if not self._folds:
+            return example
+        return replace(example, places="".join(str(fold.item(own)) for fold in self._folds))

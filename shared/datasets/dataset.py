@@ -12,6 +12,7 @@ import numpy as np
 from recli.shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
 from recli.shared.datasets.example import SPLITS, Example
 from recli.shared.datasets.files import problems_of, read_examples, scan_examples
+from recli.shared.datasets.folds import folded
 from recli.shared.datasets.memory import IN_MEMORY, scan_rows
 from recli.shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
 from recli.shared.datasets.records import USUAL_READING, Reading
@@ -57,7 +58,8 @@ class Dataset:
     @cached_property
     def hash(self) -> str:
         return rows_key(
-            (e.id, e.sentence.contents, e.label, e.split, e.entities) for e in self.examples
+            (e.id, e.sentence.contents, e.label, e.places or e.split, e.entities)
+            for e in self.examples
         )
 
     @cached_property
@@ -101,9 +103,16 @@ def load_dataset(
     site: Site,
     reading: Reading = USUAL_READING,
     sample: int | None = None,
+    folds: int | Callable[[Corpus], int | None] | None = None,
 ) -> Dataset:
-    """`source` is a built-in name, a path or rows. Write `./demo` for a file of that name."""
+    """`source` is a built-in name, a path or rows. Write `./demo` for a file of that name.
+
+    `folds` may be chosen once the corpus is known, since a pipe can be read only once.
+    """
     dataset = scan_dataset(source, split_seed, site, reading, sample)
+    corpus = dataset.corpus
+    if not problems_of(corpus, reading) and (count := folds(corpus) if callable(folds) else folds):
+        return Dataset(dataset.name, corpus, folded(corpus, count, split_seed, sample))
     if refusal := dataset.refusal(reading):
         raise InputError("\n".join(refusal))
     return dataset

@@ -107,3 +107,4 @@ class Example:
     entities: tuple[str, str] = ("", "")  # the subject's and the object's knowledge-graph ids
     document: str = ""  # the rows of one are split together
     where: str = field(default="", compare=False)  # its place in its file, for messages
+    places: str = ""  # with folds, a digit for each: its place in `SPLITS`, or 3 for none

@@ -140,6 +140,8 @@ class Scan:
                 elif not (split or waiting):
                     waiting.append(where)
                 corpus.add(self._example(record, own, split, f"{where} of {short_name}"))
+                if not self._reading.needs_labels:
+                    corpus.carry(record.others)
             except InputError as error:
                 if isinstance(error, BadRow):
                     own = split or SPLIT_NAMES.get(error.split.strip().lower(), "")

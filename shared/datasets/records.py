@@ -17,6 +17,7 @@ class Record(NamedTuple):
     split: str = ""
     entities: tuple[str, str] = ("", "")
     document: str = ""
+    others: str = ""  # in a table to predict, the columns that recli does not read, as JSON
 
 
 # Where a record stands in its file, and a function that reads it or says what is wrong with it.

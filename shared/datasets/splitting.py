@@ -1,12 +1,40 @@
 """Seeded splits that keep groups of rows whole, and give each label its share of every part."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from recli.shared.datasets.corpus import DEV, NOWHERE, TEST, TRAIN, Corpus, Split
 from recli.shared.hashing import content_key
 
+DEV_SHARE = 0.2  # of what is not test, where the test examples are settled first
 _HUGE = 5  # times the median group. One that would also fill a part alone stays in train.
 _MOVABLE = 12  # groups of each label and part that may move, so that every part has every label
+
+
+class Strata(NamedTuple):
+    """Groups of rows, in a seeded order. Each goes with its rarest label."""
+
+    group_of: np.ndarray  # for each row
+    sizes: np.ndarray
+    of_group: np.ndarray  # how rare that label is, from 0 for the rarest
+    owners: np.ndarray  # the group `owners[i]` has the label `owned[i]`
+    owned: np.ndarray
+
+    @classmethod
+    def of(cls, keys: np.ndarray, labels: np.ndarray, seed: int) -> "Strata":
+        shuffled, count = _shuffled(keys, seed), int(labels.max()) + 1
+        _, group_of, sizes = np.unique(shuffled, return_inverse=True, return_counts=True)
+        owners, owned = np.divmod(np.unique(group_of * count + labels), count)
+        spread = np.bincount(owned, minlength=count)  # how many groups have each label
+        rarity = np.argsort(np.argsort(spread, kind="stable"))
+        strata = np.minimum.reduceat(rarity[owned], np.flatnonzero(np.diff(owners, prepend=-1)))
+        return cls(group_of, sizes, strata, owners, owned)
+
+
+def label_ranks(corpus: Corpus) -> np.ndarray:
+    """Labels are numbered by name, and groups by a hash, so the order of rows does not matter."""
+    return np.argsort(np.argsort(list(corpus.label_numbers)))[corpus.labels]
 
 
 def complete_split(corpus: Corpus, seed: int) -> Split:
@@ -15,14 +43,13 @@ def complete_split(corpus: Corpus, seed: int) -> Split:
     if (places == NOWHERE).all():
         rows, shares = np.arange(len(places)), {TEST: 0.15, DEV: 0.15}
     else:
-        rows, shares = np.flatnonzero(places == TRAIN), {DEV: 0.2}
+        rows, shares = np.flatnonzero(places == TRAIN), {DEV: DEV_SHARE}
     if DEV in places or not len(rows):
         return Split(places)
-    # Labels are numbered by name, and groups by a hash, so that the order of rows does not matter.
-    labels = np.argsort(np.argsort(list(corpus.label_numbers)))[corpus.labels[rows]]
+    labels = label_ranks(corpus)[rows]
     sentences, notes = corpus.sentence_keys[rows], []
     if corpus.has_documents:
-        groups = _joined(sentences, corpus.document_keys[rows])
+        groups = linked_documents(sentences, corpus.document_keys[rows])
         places[rows] = own = divide(groups, labels, shares, seed)
         if len(np.unique(own)) > len(shares) and len(np.unique(labels[own == TRAIN])) > 1:
             return Split(places)
@@ -55,12 +82,7 @@ def divide(keys: np.ndarray, labels: np.ndarray, shares: dict[int, float], seed:
 
     A group goes with its rarest label. Rare labels choose first, and common ones make up the sizes.
     """
-    _, group_of, sizes = np.unique(_shuffled(keys, seed), return_inverse=True, return_counts=True)
-    count = int(labels.max()) + 1
-    owners, owned = np.divmod(np.unique(group_of * count + labels), count)  # groups' labels
-    spread = np.bincount(owned, minlength=count)  # how many groups have each label
-    rarity = np.argsort(np.argsort(spread, kind="stable"))
-    strata = np.minimum.reduceat(rarity[owned], np.flatnonzero(np.diff(owners, prepend=-1)))
+    group_of, sizes, strata, owners, owned = Strata.of(keys, labels, seed)
     is_huge = (sizes > _HUGE * np.median(sizes)) & (sizes > min(shares.values()) * len(keys))
     strata[is_huge] = -1
 
@@ -140,7 +162,7 @@ def _shuffled(keys: np.ndarray, seed: int) -> np.ndarray:
     return mixed
 
 
-def _joined(sentences: np.ndarray, documents: np.ndarray) -> np.ndarray:
+def linked_documents(sentences: np.ndarray, documents: np.ndarray) -> np.ndarray:
     """One key for all the documents that a chain of shared sentences connects."""
     from scipy.sparse import coo_array, csgraph
 

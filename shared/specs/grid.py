@@ -118,6 +118,7 @@ class GridSpec(BaseModel):
     kg_source: str | None = None
     trials: Annotated[int, Field(ge=0, le=10_000)] | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 3
+    folds: Annotated[int, Field(ge=2, le=50)] | None = None
     split_seed: Annotated[int, Field(ge=0)] = 0
     preset: Annotated[str, AfterValidator(_one_of("preset", *PRESETS))] | None = None
     srl: Annotated[str, AfterValidator(_one_of("labeller", "builtin", "allennlp"))] = "builtin"

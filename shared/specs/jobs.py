@@ -14,12 +14,23 @@ from recli.shared.downloads.files import GLOVE
 from recli.shared.downloads.parsers import Parser
 from recli.shared.hashing import content_key
 from recli.shared.resources import GpuGain
-from recli.shared.specs.pipeline import AllenNLP, Encoding, GraphSpec, Lookup, Spec, StoredEdges
+from recli.shared.specs.pipeline import (
+    AllenNLP,
+    Encoding,
+    Features,
+    GraphSpec,
+    Lookup,
+    Spec,
+    StoredEdges,
+    Text,
+)
+from recli.shared.specs.settings import Params
 from recli.shared.states import Queue
 from recli.shared.versions import STAGE_VERSIONS
 
 SHARD_SIZE = 512
 UNPRUNED_TRIALS = 2  # the defaults, and their strongest rival
+TEST_LOGITS = "test logits"  # an array beside a refit's weights
 _CUDA_CONTEXT = 600  # megabytes of a card, for each process
 
 
@@ -104,12 +115,14 @@ class ParseJob(ShardJob):
 
 class EncodeJob(ShardJob):
     kind, beats = "encode", True
-    features: Encoding | Lookup
+    features: Features
     parses: list[str] = Field(default=[])
     bank: str | None = None  # instead of parses: the sentences of a graph bank
     weights: float = Field(default=0, exclude=True)  # the encoder's megabytes
 
     def outline(self) -> Outline:
+        if isinstance(self.features, Text):
+            return Outline("collect the text", self.parses, 1, "encode text", _holding(self.parses))
         if isinstance(self.features, Lookup):
             variant = "word vectors" if self.upload else "glove"
             return Outline(
@@ -120,6 +133,9 @@ class EncodeJob(ShardJob):
         return shard._replace(memory=250 + 1.5 * self.weights, gpu_gain=GpuGain.MUCH)
 
     def identity(self) -> object:
+        if isinstance(self.features, Text):
+            encoder = self.features.encoder
+            return {"parses": self.parses, "text": encoder and encoder.revision}
         if isinstance(self.features, Lookup):
             own = {"glove": None, "upload": self.upload} if self.upload else {}
             return {"parses": self.parses, "glove": GLOVE.checksum} | own
@@ -330,10 +346,27 @@ class FinalJob(TrainingJob):
         return self.cell._replace(title=title, needs=search or self.cell.needs)
 
 
+class RefitJob(JobSpec):
+    """Trains a final run's model again, on its dev examples too. With folds, on all examples."""
+
+    kind, queue, beats = "refit", Queue.TRAIN, True
+    recipe: str
+    params: Params
+    seed: int
+    epochs: int  # where it stops. The rate's schedule is that of `params`
+    cell: Outline = Field(Outline("", (), 0), exclude=True)
+
+    def outline(self) -> Outline:
+        return self.cell
+
+    def identity(self) -> object:
+        return self.model_dump()
+
+
 KINDS: dict[str, type[JobSpec]] = {
     spec.kind: spec
     for spec in (
         *(ParseJob, EncodeJob, GatherJob, EdgesJob, GraphJob, ParserJob),
-        *(WordnetJob, LinkJob, EmbedJob, AuditJob, TrialJob, FinalJob),
+        *(WordnetJob, LinkJob, EmbedJob, AuditJob, TrialJob, FinalJob, RefitJob),
     )
 }

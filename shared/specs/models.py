@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
@@ -23,6 +24,14 @@ _SWITCH, _SCHEDULES = [True, False], ["linear", "constant"]
 _of_inputs = partial(setting, searchable=False)
 
 
+class Reads(Enum):
+    """What a model is given of an example's words."""
+
+    VECTORS = auto()  # frozen ones, from its features
+    PIECES = auto()  # the text, and the encoder that its features name
+    WORDS = auto()  # the text. It has no features
+
+
 @dataclass(frozen=True)
 class Situation:
     """What a cell's default settings depend on."""
@@ -32,6 +41,7 @@ class Situation:
     kg: str
     train_size: int
     has_types: bool
+    graph: str = "syn"
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,9 @@ class InputSize:
     width: int  # of a node's vector
     nodes: float  # of an example
     edge_types: int
+    tokens: float = 0  # of all examples
+    depth: int = 0  # of an encoder that is trained
+    encoder_megabytes: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +61,7 @@ class ModelConfig:
     """The settings that every model has. A subclass names its network, and may add more."""
 
     network: ClassVar[Any]  # a subclass of `Network`, or `module:name`
+    reads: ClassVar[Reads] = Reads.VECTORS
     needs_knowledge: ClassVar[bool] = False
     gpu_gain: ClassVar[GpuGain] = GpuGain.SOME
     with_glove: ClassVar[Params] = {}  # the defaults that differ for word vectors
@@ -87,6 +101,11 @@ class ModelConfig:
         return 2
 
     @classmethod
+    def uses(cls, name: str) -> bool:
+        """Whether it has a setting that it inherits."""
+        return True
+
+    @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
         """A setting that is newer than the run takes its default."""
         return cls(**{name: params[name] for name in settings_of(cls) if name in params})
@@ -110,7 +129,7 @@ class ModelConfig:
     @classmethod
     def search_space(cls, params: Params) -> dict[str, Dimension]:
         space = {key: own.search for key, own in settings_of(cls).items() if own.search}
-        return space | ({"lr": _SGD_RATES} if params["optimiser"] == "sgd" else {})
+        return space | ({"lr": _SGD_RATES} if params.get("optimiser") == "sgd" else {})
 
     @classmethod
     def rivals(cls, params: Params) -> list[Params]:
@@ -192,3 +211,29 @@ class WordsConfig(ModelConfig):
 class EntitiesConfig(WordsConfig):
     network = "recli.worker.models.baselines:EntitiesNetwork"
     needs_knowledge = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class BowConfig(ModelConfig):
+    network = "recli.worker.models.bow:BowNetwork"
+    reads = Reads.WORDS
+    gpu_gain = GpuGain.NONE
+
+    c: float = setting(1.0, "Higher fits train more closely", gt=0, le=1e4, search=[0.3, 1.0, 3.0])
+    class_weights: str = "balanced"
+    epochs: int = 1
+
+    @classmethod
+    def uses(cls, name: str) -> bool:
+        return name in ("c", "class_weights")
+
+    @classmethod
+    def defaults(cls, at: Situation, optimiser: Value | None = None) -> Params:
+        return {name: own.default for name, own in settings_of(cls).items()}
+
+    @classmethod
+    def rivals(cls, params: Params) -> list[Params]:
+        return []
+
+    def megabytes(self, size: InputSize) -> float:
+        return 200 + size.tokens * 4e-4

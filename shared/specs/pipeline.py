@@ -51,6 +51,16 @@ class Lookup(Spec):
     vectors: str | None  # None is the published GloVe
 
 
+class Text(Spec):
+    """The words themselves, for a model that makes its own vectors of them."""
+
+    encoder: Encoder | None  # the one that it trains
+    width: Annotated[int, Field(ge=1, le=65_536)]
+
+
+Features = Encoding | Lookup | Text
+
+
 class StoredEdges(Spec):
     """Semantic edges from the weights of a parser, or from another parser's imported output."""
 
@@ -87,7 +97,7 @@ class GraphSpec(Spec):
 
 class PipelineSpec(GraphSpec):
     parser: Parser
-    features: Encoding | Lookup | None  # None builds only the graph
+    features: Features | None  # None builds only the graph
     semantic: dict[str, StoredEdges | AllenNLP]
     knowledge: KnowledgeSpec | None
 
@@ -95,8 +105,8 @@ class PipelineSpec(GraphSpec):
         """`moved` is given each part that names a file or a model, and its graph's name if any."""
 
         def placed(name: str, part: Any) -> Any:
-            if isinstance(part, Encoding):
-                return part.changed(encoder=moved(name, part.encoder))
+            if isinstance(part, Encoding | Text):
+                return part.changed(encoder=part.encoder and moved(name, part.encoder))
             if isinstance(part, StoredEdges):
                 part = part.changed(features=placed(name, part.features))
             return part and moved(name, part)

@@ -22,6 +22,7 @@ class Recipe(Spec):
     space: dict[str, Dimension]
     starts: list[Params]  # values for `space` that the first trials take
     plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
+    fold: int | None = Field(default=None, exclude_if=lambda fold: fold is None)  # from 1
 
     @cached_property
     def key(self) -> str:

@@ -102,4 +102,5 @@ def settings_of(config: type) -> dict[str, Setting]:
         for own in fields(base):
             parts.setdefault(own.name, {}).update(own.metadata, default=own.default)
     types = _types_of(config)
-    return {name: Setting(name, types[name], **own) for name, own in parts.items()}
+    used = filter(getattr(config, "uses", None), parts)
+    return {name: Setting(name, types[name], **parts[name]) for name in used}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from recli.shared.datasets.example import Example, Sentence
+from recli.shared.datasets.example import SPLITS, Example, Sentence
 from recli.shared.datasets.tokens import Tokens
 from recli.shared.store.database import Database, insert_rows
 from recli.shared.store.tables import example
@@ -42,7 +42,7 @@ def _row(dataset_hash: str, position: int, item: Example) -> dict[str, object]:
         "dataset_hash": dataset_hash,
         "position": position,
         "example_id": item.id,
-        "split": item.split,
+        "split": "test" if item.places else item.split,
         "label": item.label,
         "text": item.sentence.text,
         "subject": item.sentence.mentions[0],
@@ -54,6 +54,8 @@ def _row(dataset_hash: str, position: int, item: Example) -> dict[str, object]:
         "subject_id": item.entities[0] or None,
         "object_id": item.entities[1] or None,
         "tokens": item.sentence.tokens,
+        "fold": item.places.index(str(SPLITS.index("test"))) + 1 if item.places else None,
+        "places": item.places or None,
     }
 
 
@@ -90,8 +92,12 @@ class LabelledPair(NamedTuple):
     object_id: str | None
 
 
-def load_labels(database: Database, dataset_hash: str) -> list[LabelledPair]:
-    columns = sa.select(*(example.c[name] for name in LabelledPair._fields))
+def load_labels(database: Database, dataset_hash: str, fold: int = 1) -> list[LabelledPair]:
+    """A dataset with folds has the splits of that one. What it leaves out has an empty split."""
+    names = {str(place): split for place, split in enumerate(SPLITS)}
+    in_fold = sa.case(names, value=sa.func.substr(example.c.places, fold, 1), else_="")
+    split = sa.case((example.c.places.is_(None), example.c.split), else_=in_fold)
+    columns = (split if name == "split" else example.c[name] for name in LabelledPair._fields)
+    own = sa.select(*columns).where(example.c.dataset_hash == dataset_hash)
     with database.read() as connection:
-        rows = connection.execute(columns.filter_by(dataset_hash=dataset_hash).order_by("position"))
-        return list(map(LabelledPair._make, rows))
+        return list(map(LabelledPair._make, connection.execute(own.order_by(example.c.position))))

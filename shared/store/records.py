@@ -48,6 +48,8 @@ class GridRecord(Record):
     code: str
     cancelled: bool
     skipped: dict[str, int] | None
+    folds: int | None
+    chosen_test: float | None
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,10 @@ class RunRecord(Record):
     weights: str | None
     environment: dict[str, Any]
     study: str | None
+    best_epoch: int
+    fold: int | None
+    temperature: float | None  # None for a run that is not calibrated
+    logits: str | None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,9 @@ example = sa.Table(
     *(sa.Column(name, sa.Text) for name in ("subject_type", "object_type")),
     *(sa.Column(name, sa.Text) for name in ("subject_id", "object_id")),
     sa.Column("tokens", Json),
+    # With folds, every example's split is test, since one fold tests it.
+    sa.Column("fold", sa.Integer),
+    sa.Column("places", sa.Text),  # a digit for each fold: its place in `SPLITS`, or 3 for none
 )
 
 grid = sa.Table(
@@ -76,6 +79,8 @@ grid = sa.Table(
     _required("cancelled", sa.Boolean, default=False),
     _required("submitted_at", sa.DateTime),
     sa.Column("skipped", Json),  # how many bad rows each split has lost
+    sa.Column("folds", sa.Integer),
+    sa.Column("chosen_test", sa.Double),  # with folds, the score of choosing a cell within each
 )
 
 cell = sa.Table(
@@ -223,6 +228,9 @@ run = sa.Table(
     *(sa.Column(name, sa.Double) for name in ("dev_score", "test_score", "peak_memory_mb")),
     *(sa.Column(name, sa.Text) for name in ("host", "device", "checkpoint", "weights")),
     sa.Column("environment", Json),
+    sa.Column("fold", sa.Integer),
+    sa.Column("temperature", sa.Double),  # its logits are divided by it
+    sa.Column("logits", sa.Text),  # an artifact, with those for dev and test
     sa.Column("study", sa.Text, index=True),
     sa.Column("trial_index", sa.Integer),  # its place in the cell's search
     sa.Column("optuna_trial_id", sa.Integer),

@@ -21,6 +21,8 @@ from recli.shared.store.records import GridRecord
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recli.shared.specs.jobs import RefitJob
+
 _LOG = logging.getLogger("recli")
 
 
@@ -152,22 +154,40 @@ class Grid:
         self._session.say(f"Wrote {out}.")
         return path_of(out)
 
-    def export(self, out: AnyPath, run: int | None = None) -> Path:
+    def export(
+        self, out: AnyPath, run: int | None = None, *, ensemble: bool = False, refit: bool = False
+    ) -> Path:
         """Write a model as a folder for `recli.load`: the best on dev, or the final run `run`.
+
+        `ensemble` combines the runs that help on dev. `refit` trains again on train and dev. With
+        folds, the model is trained again on all the data.
 
         >>> (project.grid("first").export("exported") / "model.json").exists()
         True
         """
         with self._session.working():
-            from recli.orchestrator.analysis.lineage import lineage
-            from recli.shared.datasets.bad_rows import skipped_note
-            from recli.worker.inference.export import export_model
+            from recli.orchestrator.planning.refits import plan_refits
+            from recli.orchestrator.planning.storing import pending_jobs
+            from recli.orchestrator.planning.submission import submit
+            from recli.orchestrator.queue.deletion import delete_grid
+            from recli.worker.inference.export import check_is_free, export_model
+            from recli.worker.inference.selection import select
 
-            found = lineage(self._database, self._record, None if run is None else int(run))
-            trained = export_model(found, path_of(out))
-        about = f"{found.cell.title()}; {trained.test_score:.3f} on test"
-        self._session.say(f"Wrote run {found.run.id} ({about}) to {out}.", *trained.notes())
-        self._session.say(*skipped_note(found.grid.skipped))
+            database, refits = self._database, list[GridRecord]()
+
+            def train(jobs: list["RefitJob"]) -> None:
+                plan = plan_refits(chosen.members[0].found.grid, jobs)
+                refits.append(submit(database, plan, pending_jobs(database, plan)))
+                Grid(self._session, refits[0]).wait()
+
+            check_is_free(path_of(out))
+            chosen = select(database, self._record, None if run is None else int(run), ensemble)
+            claims = export_model(
+                chosen, path_of(out), train if refit or chosen.pools_folds else None
+            )
+            for record in refits:
+                delete_grid(database, record)
+        self._session.say(f"Wrote {out} ({claims.summary}).", *claims.notes())
         return path_of(out)
 
     def cancel(self) -> None:

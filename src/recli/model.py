@@ -3,16 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence, Sized
 from functools import cached_property
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from recli._session import AnyPath, Session, frame_of, path_of
+from recli.shared.errors import InputError
 from recli.shared.registry import installed
 from recli.shared.site import Site
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from recli.worker.inference.classifier import Classifier
+    from recli.worker.inference.classifier import Ensemble
     from recli.worker.inference.predicting import Prediction
 
 Facts = Sequence[Sequence[str]]
@@ -27,8 +29,25 @@ def load(folder: AnyPath, *, cache: AnyPath | None = None, quiet: bool = False) 
     <recli.Model gnn on syn, with 7 labels>
     """
     model = Model(folder, cache, quiet)
-    model._classifier  # noqa: B018  # so that a wrong folder is refused now
+    model._ensemble  # noqa: B018  # so that a wrong folder is refused now
     return model
+
+
+def check_choices(threshold: Any, top: Any) -> None:
+    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise InputError(f"threshold cannot be {threshold!r}. Give a confidence from 0 to 1.")
+    if not (isinstance(top, Integral) and int(top) >= 1):
+        raise InputError(f"top cannot be {top!r}. Give a whole number from 1.")
+
+
+def _carry_types(given: "pd.DataFrame", result: "pd.DataFrame", carried: list[str]) -> None:
+    """The result's last columns have been read as JSON, which has no dates or categories."""
+    columns = {str(column).strip(): column for column in given}
+    for name, column in zip(result.columns[::-1], carried[::-1], strict=False):
+        if column in columns:
+            result[name] = given[columns[column]].array
+        elif column == given.index.name:
+            del result[name]
 
 
 class Model:
@@ -39,18 +58,21 @@ class Model:
         self._folder, self._session = path_of(folder), Session(site, quiet)
 
     def __repr__(self) -> str:
-        own = self._classifier.manifest
-        return f"<recli.Model {own.model} on {own.graph}, with {len(own.labels)} labels>"
+        own, members = self._ensemble.manifest, len(self._ensemble.members)
+        what = f"ensemble of {members}" if members > 1 else f"{own.model} on {own.graph}"
+        return f"<recli.Model {what}, with {len(own.labels)} labels>"
 
     @property
     def labels(self) -> list[str]:
-        return list(self._classifier.manifest.labels)
+        return list(self._ensemble.manifest.labels)
 
     def predict(
         self,
         examples: Any,
         *,
         explain: bool = False,
+        threshold: float | None = None,
+        top: int = 1,
         ids: Sequence[str] = (),
         types: Sequence[str] = (),
         kg_source: AnyPath | None = None,
@@ -65,6 +87,9 @@ class Model:
         DataFrame, the result has its index. `ids` and `types` are for one sentence's two entities.
         A fact is a head, a property and a tail. `reading` takes the keys for reading a dataset.
 
+        Below `threshold`, `predicted` is missing. `top` adds `predicted_2`, `confidence_2` and so
+        on. The columns that recli does not read come last.
+
         >>> model = recli.load("model")
         >>> model.predict(["<e1>Ada Byron</e1> was born in <e2>London</e2>."])[["id", "predicted"]]
               id predicted
@@ -72,27 +97,30 @@ class Model:
         """
         from recli.shared.datasets.memory import row_number
 
+        check_choices(threshold := threshold or 0.0, top)
         columns = ["id", "predicted", "confidence", *["explanation"] * explain]
         if not isinstance(examples, str) and isinstance(examples, Sized) and not len(examples):
             return frame_of([], columns)
         with self._session.working():
             facts = kg_source, add_facts, remove_facts
             prediction = self._prediction(examples, ids, types, facts, parses, reading)
-            frame = frame_of(prediction.rows(explain))
+            frame = frame_of(prediction.rows(explain, threshold, top))
             frame.attrs["notes"] = list(prediction.notes())
         if not isinstance(examples, str | os.PathLike | Mapping):  # rows may have been skipped
             places = list(map(row_number, prediction.examples))
             frame.index = examples.index[places] if hasattr(examples, "iloc") else places
+            if hasattr(examples, "iloc"):
+                _carry_types(examples.iloc[places], frame, [*prediction.examples.other_columns])
         self._session.say(*frame.attrs["notes"])
         return frame
 
     @cached_property
-    def _classifier(self) -> "Classifier":
+    def _ensemble(self) -> "Ensemble":
         with self._session.working():
-            from recli.worker.inference.classifier import Classifier
+            from recli.worker.inference.classifier import Ensemble
 
             installed.cache_clear()
-            return Classifier(self._folder, self._session.site)
+            return Ensemble(self._folder, self._session.site)
 
     def _prediction(
         self,
@@ -119,7 +147,7 @@ class Model:
             open_knowledge(os.fspath(source), session.site, show, spec.encoding) if source else None
         )
         edits = Edits.of(more, added, removed)
-        prediction = Prediction(self._classifier, examples, edits, spec.any_language)
+        prediction = Prediction(self._ensemble, examples, edits, spec.any_language)
         if parses:
             prediction.add_parses([*map(path_of, parses)], spec.encoding)
         if spec.sample:

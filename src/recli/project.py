@@ -1,7 +1,8 @@
 """`Project`: a database of grids, and the machine or cluster that runs them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 from recli._session import AnyPath, Session, frame_of, path_of
@@ -16,6 +17,7 @@ from recli.shared.store.query import read_only_query
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recli.orchestrator.planning.estimates import Workforce
     from recli.orchestrator.planning.plan import Plan
     from recli.shared.datasets.dataset import Dataset
     from recli.shared.specs.grid import GridSpec
@@ -103,12 +105,12 @@ class Project:
         from recli.orchestrator.planning.submission import submit
 
         with self._session.working():
-            plan, pending = self._plan(dataset, config, keys, is_dry=False)
+            plan, pending, _ = self._plan(dataset, config, keys, is_dry=False)
             grid = Grid(self._session, submit(self._session.database, plan, pending))
         return grid.wait() if wait else grid._start()
 
     def dry_run(self, dataset: Any = None, *, config: AnyPath | None = None, **keys: Any) -> None:
-        """Print the cells and jobs that `submit_grid` would run, and which of them are cached.
+        """Print the cells and jobs that `submit_grid` would run, what is cached, and the time.
 
         >>> project.dry_run("demo", graphs=["chain"], features=["glove"])
         cell ...
@@ -118,8 +120,8 @@ class Project:
         from recli.orchestrator.planning.submission import local_downloads
 
         with self._session.working():
-            plan, pending = self._plan(dataset, config, keys, is_dry=True)
-            print_dry_run(plan, pending, local_downloads(pending, self._session.site))
+            plan, pending, workforce = self._plan(dataset, config, keys, is_dry=True)
+            print_dry_run(plan, pending, local_downloads(pending, self._session.site), workforce())
 
     def grid(self, name: str | None = None) -> Grid:
         """The grid of that name, or else the one that was submitted last.
@@ -262,19 +264,21 @@ class Project:
 
     def _plan(
         self, dataset: Any, config: AnyPath | None, keys: dict[str, Any], is_dry: bool
-    ) -> tuple["Plan", list["JobSpec"]]:
+    ) -> tuple["Plan", list["JobSpec"], Callable[[], "Workforce"]]:
         from recli.cli.views.plan import plan_notes
         from recli.cli.views.progress import import_progress
         from recli.orchestrator.planning.plan import plan_in
         from recli.orchestrator.planning.readability import check_readability
         from recli.orchestrator.planning.storing import pending_jobs
+        from recli.worker.runtime.workforce import workforce_of
 
         (spec, rows), session = _spec_of(dataset, keys, config), self._session
-        plan = plan_in(session.database, spec, import_progress(session.say), rows)
+        workforce = cache(lambda: workforce_of(session.database))
+        plan = plan_in(session.database, spec, import_progress(session.say), rows, workforce)
         if (pending := pending_jobs(session.database, plan)) or is_dry:
             misfits = check_readability(plan, session.site) if pending else []
             session.say(*plan_notes(plan, misfits))
-        return plan, pending
+        return plan, pending, workforce
 
     def _dataset(self, dataset: Any, keys: dict[str, Any]) -> "Dataset":
         from recli.shared.datasets.bad_rows import skipped_note

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks import folds
 from benchmarks.comparison import share_with_a_claim
 from recli.orchestrator.analysis.comparison import compare
 from recli.orchestrator.analysis.intervals import Scored, margin
@@ -16,7 +17,7 @@ from recli.shared.errors import InputError
 from recli.shared.metrics import score
 from recli.shared.registry import METRICS
 from tests.support.grids import claim, open_run, plan, prepare, queued, recipe_of, submit
-from tests.support.processes import recli
+from tests.support.processes import recli, run
 
 labels = st.sampled_from(["Other", "A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "C(e1,e2)"])
 
@@ -100,3 +101,15 @@ def test_dev_names_the_winner_and_test_judges_the_others(database):
         compare(database, [one, resplit], None)
     with pytest.raises(InputError, match="Unknown cell 'glove'"):
         compare(database, [one], "glove")
+
+
+def test_with_folds_it_rarely_claims_a_difference_and_finds_a_gap_of_012():
+    assert folds.share_with_a_claim(folds.equal_cells(2), common=0, grids=40) <= 0.05
+    assert folds.share_with_a_claim([2.3, 1.8], common=0.5, grids=20) >= 0.8
+
+
+def test_the_conclusion_says_when_no_graph_beats_none(sqlite):
+    finish(sqlite, {"syn": (0.9, 29), "none": (0.5, 30)}, name="alike")
+    finish(sqlite, {"chain": (0.9, 0), "none": (0.5, 30)}, name="apart")
+    assert "No graph beats having none" in run("compare", "alike").stdout
+    assert "No graph beats" not in run("compare", "apart").stdout

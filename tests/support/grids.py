@@ -67,7 +67,7 @@ def recipe_of(database, lease):
 def open_run(database, lease):
     recipe = recipe_of(database, lease)
     params = best_params(database, recipe, lease.spec.trials)
-    return open_final(database, lease, recipe.run_key(params, lease.spec.seed), params)
+    return open_final(database, lease, recipe.run_key(params, lease.spec.seed), params, recipe.fold)
 
 
 def finish_final(database, lease, dev=0.5, test=0.5, **values):

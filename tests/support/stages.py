@@ -4,6 +4,7 @@ import pkgutil
 
 import torch
 
+from recli import Grid
 from recli.orchestrator.analysis.results import read_results
 from recli.orchestrator.planning.plan import plan_in
 from recli.orchestrator.planning.storing import pending_jobs
@@ -43,3 +44,8 @@ def results_of(database, **flags):
     grid = submit(database, plan, pending_jobs(database, plan))
     work_off(database)
     return [cell.row(grid) for cell in read_results(database, grid)]
+
+
+def without_a_worker(monkeypatch):
+    """A grid that is waited for is worked off in this process."""
+    monkeypatch.setattr(Grid, "wait", lambda grid: work_off(grid._database) or grid)

@@ -179,7 +179,7 @@ class Precision(unittest.TestCase):
         lstm.register_forward_hook(lambda *_: seen.add(("forward", settings.fp32_precision)))
         lstm.weight_ih_l0.register_hook(lambda _: seen.add(("backward", settings.fp32_precision)))
         trainer.step(EVERY[:8])
-        trainer.predict(EVERY[:8])
+        trainer.logits(EVERY[:8])
         self.assertEqual(seen, {("forward", "ieee"), ("backward", "ieee")})
         self.assertEqual(settings.fp32_precision, before)
 

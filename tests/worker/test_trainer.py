@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from recli.shared.calibration import probabilities_of
 from recli.shared.registry import LAYERS
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
@@ -60,9 +61,9 @@ def test_it_returns_to_the_epoch_that_was_best_on_dev():
     trainer = Trainer(
         replace(task(), score_dev=lambda _: next(scores)), replace(SETTINGS, epochs=3), 0
     )
-    seen = [trainer.predict(np.arange(9)) for _ in trainer.epochs()]
+    seen = [trainer.logits(np.arange(9)) for _ in trainer.epochs()]
     trainer.return_to_best()
-    assert trainer.best_epoch == 2 and (trainer.predict(np.arange(9)) == seen[1]).all()
+    assert trainer.best_epoch == 2 and (trainer.logits(np.arange(9)) == seen[1]).all()
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_class_weights_lift_a_rare_class():
             0,
         )
         curve(trainer)
-        return trainer.predict(data.dev)[:, 1].mean()
+        return probabilities_of(trainer.logits(data.dev))[:, 1].mean()
 
     chances = [chance_of_rare(weights) for weights in ("none", "sqrt", "balanced")]
     assert chances[0] < chances[1] < chances[2] == pytest.approx(0.5, abs=0.02)

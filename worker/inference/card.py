@@ -1,27 +1,67 @@
-"""An exported model's card."""
+"""An exported model's card, which says which score belongs to what."""
 
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
-from recli.orchestrator.analysis.lineage import Lineage
 from recli.shared.datasets.bad_rows import skipped_note
 from recli.shared.metrics import title_of
-from recli.shared.specs.pipeline import Encoding
-from recli.worker.inference.manifest import Manifest
-from recli.worker.inference.recovery import Trained
+from recli.shared.specs.pipeline import Lookup
+from recli.worker.inference.manifest import Manifest, member_folder
+from recli.worker.inference.selection import Member, Selection
+
+_USE = 'recli predict THIS_FOLDER "<e1>Ada</e1> was born in <e2>London</e2>."'
+_PURPOSE = "It names the relation between a marked subject and object."
 
 
-def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
-    cell, run, grid = found.cell, found.run, found.grid
-    spread = "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
-    encoder = manifest.features.encoder if isinstance(manifest.features, Encoding) else None
+@dataclass(frozen=True)
+class Claims:
+    chosen: Selection
+    dev_score: float  # this and the next are from before any refit
+    test_score: float
+    is_original: bool = True  # no run had to be trained again with another result
+    is_refitted: bool = False
+    refitted_test: float | None = None  # with folds, no example is left to test on
+
+    @property
+    def summary(self) -> str:
+        members = self.chosen.members
+        first, what = members[0].found, f"an ensemble of {len(members)} runs"
+        if len(members) == 1:
+            what = first.cell.title()
+            what = what if self.chosen.pools_folds else f"run {first.run.id}: {what}"
+        if not self.is_refitted:
+            return f"{what}; {self.test_score:.3f} on test"
+        if self.refitted_test is None:
+            return f"{what}, trained on all the data; expect about {self.test_score:.3f}"
+        return f"{what}, trained on train and dev; {self.refitted_test:.3f} on test"
+
+    def notes(self) -> Iterator[str]:
+        yield from self.chosen.notes
+        if not self.is_original:
+            whose = "stored runs'" if self.chosen.members[1:] else "new model's"
+            yield (
+                "The run's weights were gone, so it was trained again. That did not repeat it "
+                f"exactly, as on another device. The dev and test scores are the {whose}."
+            )
+        yield from skipped_note(self.chosen.members[0].found.grid.skipped)
+
+
+def model_card(member: Member, manifest: Manifest, claims: Claims | None) -> str:
+    """An ensemble's member has no `claims` of its own."""
+    cell, run, grid = member.found.cell, member.found.run, member.found.grid
+    features = "word vectors"
+    if not isinstance(manifest.features, Lookup):
+        features = manifest.features.encoder.source if manifest.features.encoder else "none"
     facts = {
         "dataset": f"{grid.dataset} ({grid.dataset_hash})",
         "grid": f"{grid.name}, run {run.id}, seed {run.seed}",
         "model": cell.model,
         "graph": cell.graph or "none",
         "knowledge graph": cell.kg,
-        "features": encoder.source if encoder else "word vectors",
+        "features": features,
         "parser": manifest.parser.source,
         "labels": json.dumps(manifest.labels, ensure_ascii=False),
         "plug-ins": ", ".join(manifest.plugins) or "none",
@@ -29,17 +69,10 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
     }
     parts = [
         "# A relation classifier from recli",
-        "It names the relation between a marked subject and object.",
-        _block('recli predict THIS_FOLDER "<e1>Ada</e1> was born in <e2>London</e2>."'),
+        _PURPOSE,
+        _block(_USE),
         _block("\n".join(f"{name}: {value}" for name, value in facts.items())),
-        "## Scores",
-        f"Its {title_of(grid.metric)} is {trained.dev_score:.3f} on dev and "
-        f"{trained.test_score:.3f} on test. It was chosen on dev among {cell.seeds} seed(s), "
-        "which score "
-        f"{cell.test_mean:.3f}{spread} on test. Expect less on text of another kind. Its "
-        "confidences are not calibrated.",
-        *trained.notes(),
-        *skipped_note(grid.skipped),
+        *(_scores(claims) if claims else ["It is part of an ensemble, whose card has the scores."]),
         "## What it needs",
         "recli with those plug-ins, and no database or service. "
         "A published parser, encoder or set of word vectors is "
@@ -57,6 +90,64 @@ def model_card(found: Lineage, manifest: Manifest, trained: Trained) -> str:
             "`--parses`."
         )
     return "\n\n".join(parts) + "\n"
+
+
+def ensemble_card(claims: Claims) -> str:
+    grid = claims.chosen.members[0].found.grid
+    lines = [f"dataset: {grid.dataset} ({grid.dataset_hash})", f"grid: {grid.name}"]
+    for number, member in enumerate(claims.chosen.members):
+        run, title = member.found.run, member.found.cell.title()
+        alone = f"; its run has {run.dev_score:.3f} on dev and {run.test_score:.3f} on test"
+        lines.append(
+            f"{member_folder(Path(), number)}: {title}, seed {run.seed}, weight {member.weight:.2f}"
+            + alone * (not grid.folds)
+        )
+    parts = [
+        "# An ensemble of relation classifiers from recli",
+        f"{_PURPOSE} It adds up its members' logits, each with its weight.",
+        _block(_USE),
+        _block("\n".join(lines)),
+        "Each member's folder is a model of its own, whose card says what it needs.",
+        *_scores(claims),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _scores(claims: Claims) -> list[str]:
+    first, is_ensemble = claims.chosen.members[0], bool(claims.chosen.members[1:])
+    grid, cell = first.found.grid, first.found.cell
+    dev, test = f"{claims.dev_score:.3f}", f"{claims.test_score:.3f}"
+    choice = "an ensemble" if is_ensemble else "a cell"
+    if claims.chosen.pools_folds:
+        own = (
+            "This model was trained on all the data, so it has no score of its own. Expect about "
+            f"{test}: the test score of choosing {choice} on dev within each of {grid.folds} "
+            f"folds. Its choice has {dev} on the folds' dev sets."
+        )
+    elif claims.is_refitted:
+        own = "This model was trained on all the data, so it has no score of its own."
+        if claims.refitted_test is not None:
+            own = (
+                f"This model was trained on train and dev, and has {claims.refitted_test:.3f} on "
+                "test. It has no dev score."
+            )
+        own += f" Trained on train alone, it had {dev} on dev and {test} on test."
+    else:
+        own = f"This model has {dev} on dev and {test} on test."
+    if not is_ensemble and not grid.folds:
+        spread = "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
+        own += f" Its cell's {cell.seeds} seed(s) have {cell.test_mean:.3f}{spread} on test."
+    confidences = "Its confidences are not calibrated."
+    if first.temperature is not None:
+        confidences = "Its confidences are calibrated on dev"
+        confidences += ", as found before it was trained again." if claims.is_refitted else "."
+    return [
+        "## Scores",
+        f"Scores are {title_of(grid.metric)}. {own}",
+        f"All choices were made on dev, which flatters a dev score. {confidences} Expect less on "
+        "text of another kind.",
+        *claims.notes(),
+    ]
 
 
 def _block(text: str) -> str:

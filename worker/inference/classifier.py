@@ -11,7 +11,7 @@ from recli.shared.arrays import read_artifact
 from recli.shared.errors import InputError
 from recli.shared.registry import MODELS
 from recli.shared.site import Site
-from recli.worker.inference.manifest import WEIGHTS_FILE, damaged, read_manifest
+from recli.worker.inference.manifest import WEIGHTS_FILE, damaged, read_manifest, read_members
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.devices import default_device
 from recli.worker.inputs.examples import MASK, ExampleGraphs
@@ -21,11 +21,22 @@ from recli.worker.pipeline.knowledge.new_pairs import Edits, ModelKnowledge
 from recli.worker.pipeline.steps import Pipeline
 
 
-class Classifier:
+class Ensemble:
+    """An export's models. Most have one."""
+
     def __init__(self, folder: Path, site: Site) -> None:
-        self.manifest, self._device = read_manifest(folder), default_device(site.gpus)
+        folders, device = read_members(folder), default_device(site.gpus)
+        self.pipeline = Pipeline(site, device, Path)
+        self.members = [Classifier(own, self.pipeline, device) for own in folders]
+        self.weights, self.manifest = list(folders.values()), self.members[0].manifest
+        if any(own.manifest.labels != self.manifest.labels for own in self.members):
+            raise damaged(folder, "its members have different labels")
+
+
+class Classifier:
+    def __init__(self, folder: Path, pipeline: Pipeline, device: torch.device) -> None:
+        self.manifest, self._pipeline, self._device = read_manifest(folder), pipeline, device
         self.folder = folder = folder.absolute()
-        self.pipeline = Pipeline(site, self._device, Path)
         self._config = MODELS[self.manifest.model].of(self.manifest.params)
         self._weights = read_artifact(folder / WEIGHTS_FILE).arrays
         self._network = cache(self._make_network)
@@ -33,8 +44,6 @@ class Classifier:
 
     def knowledge(self, edits: Edits) -> ModelKnowledge | None:
         if not (spec := self.manifest.knowledge):
-            if edits:
-                raise InputError("This model uses no knowledge graph. Leave out its options.")
             return None
         if not edits:
             return self._unedited(spec.hops)
@@ -44,18 +53,20 @@ class Classifier:
             raise InputError(f"There is no fact {fact} to remove. Check its direction.")
         return found
 
-    def probabilities(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
+    def logits(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
+        """Calibrated, if the model is."""
         features = FeatureTable(vectors, self._device)
         network = self._network(features.width)
         batches = Batches(self._as_trained(graphs, network.typed), features, network.reach)
-        return network.predict(batches, np.arange(len(graphs.spans)))
+        logits = network.logits(batches, np.arange(len(graphs.spans)))
+        return logits.astype(np.float64) / (self.manifest.temperature or 1)
 
     @torch.random.fork_rng(devices=[])
     def _make_network(self, width: int) -> Network:
         own = self.manifest
-        network = make_network(
-            self._config, Shape(width, len(own.labels), own.edge_types, own.tags)
-        )
+        encoder = self._pipeline.encoder_to_train(own.features)
+        shape = Shape(width, len(own.labels), own.edge_types, own.tags, encoder)
+        network = make_network(self._config, shape)
         try:
             network.load_state_dict({name: torch.tensor(w) for name, w in self._weights.items()})
         except RuntimeError:

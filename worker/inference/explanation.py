@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from recli.shared.calibration import probabilities_of
 from recli.worker.inference.classifier import Classifier
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import TokenVectors
@@ -30,7 +31,7 @@ def explain(model: Classifier, prepared: Prepared, example: int, label: int) -> 
     own = replace(own, rows=np.arange(len(own.rows)))
 
     def chances(graphs: ExampleGraphs) -> np.ndarray:
-        return model.probabilities(graphs, vectors)[:, label].astype(np.float64)
+        return probabilities_of(model.logits(graphs, vectors))[:, label]
 
     whole, graph = chances(own)[0], own.graph
     effects = whole - _without_each_edge(own, chances)
@@ -56,7 +57,19 @@ def explain(model: Classifier, prepared: Prepared, example: int, label: int) -> 
         "contributions": _contributions(own, chances),
         "edges": [edge for edge in ranked if edge["graph"] != "fact"][:_SHOWN],
         "facts": [edge for edge in ranked if edge["graph"] == "fact"][:_SHOWN],
+        **({"words": _words(own, whole, chances)} if own.passages else {}),
     }
+
+
+def _words(own: ExampleGraphs, whole: float, chances: Any) -> list[dict[str, Any]]:
+    """For a model that reads text: those whose hiding changes most."""
+    (passage,), words = own.passages, own.passages[0].text.words
+    size, found = max(_NODES_AT_ONCE // len(own.rows), 1), []
+    for first in range(0, len(words), size):
+        hidden = [passage.hiding([n]) for n in range(first, min(first + size, len(words)))]
+        found += (whole - chances(replace(own.copies(0, len(hidden)), passages=hidden))).tolist()
+    ranked = sorted(enumerate(found), key=lambda pair: -abs(pair[1]))[:_SHOWN]
+    return [{"word": words[n], "token": n, "effect": round(effect, 4)} for n, effect in ranked]
 
 
 def _vectors(prepared: Prepared, rows: np.ndarray) -> Sequence[np.ndarray]:
@@ -93,7 +106,8 @@ def _contributions(own: ExampleGraphs, chances: Any) -> dict[str, float]:
         edges = graph.edges[:, np.where(is_fact, has_facts, has_edges)]
         kept = replace(graph, edges=edges, clique_type=graph.clique_type if has_edges else None)
         rows = np.where(np.where(own.is_token, has_words, has_facts), own.rows, zeros)
-        return float(chances(replace(own, graph=kept, rows=rows))[0])
+        passages = [text.hiding(range(0 if has_words else zeros)) for text in own.passages]
+        return float(chances(replace(own, graph=kept, rows=rows, passages=passages))[0])
 
     count = len(sources)
     worth = {

@@ -1,47 +1,115 @@
-"""Writes a run's model as a folder that needs no database."""
+"""Writes the chosen runs' models as a folder that needs no database."""
 
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from recli.orchestrator.analysis.lineage import Lineage
-from recli.shared.arrays import read_artifact, write_artifact
+from recli.orchestrator.planning.refits import refit_job
+from recli.shared.arrays import Artifact, read_artifact, write_artifact
 from recli.shared.downloads.encoders import Encoder, fetch_encoder, needed_files
 from recli.shared.downloads.parsers import Parser, fetch_parser
 from recli.shared.errors import InputError
-from recli.shared.specs.jobs import LinkJob
+from recli.shared.specs.jobs import TEST_LOGITS, LinkJob, RefitJob
 from recli.shared.specs.pipeline import LABELLER, AllenNLP, Lookup, StoredEdges
-from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.versions import CODE
-from recli.worker.inference.card import model_card
-from recli.worker.inference.manifest import FORMAT, MANIFEST, WEIGHTS_FILE, Manifest
-from recli.worker.inference.recovery import Recovery, Trained
+from recli.worker.inference.card import Claims, ensemble_card, model_card
+from recli.worker.inference.manifest import (
+    FORMAT,
+    MANIFEST,
+    WEIGHTS_FILE,
+    Manifest,
+    Members,
+    member_folder,
+)
+from recli.worker.inference.recovery import Recovery
+from recli.worker.inference.selection import Member, Selection
 from recli.worker.pipeline.knowledge.carried import write_knowledge
+from recli.worker.stages.evaluation import Evaluation
 
 
-def export_model(found: Lineage, out: Path) -> Trained:
-    """The folder appears whole or not at all. What the store has lost is made again."""
-    out = out.absolute()
+def check_is_free(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or an empty folder.")
-    recovery = Recovery(found.database)
-    trained = recovery.trained(found)
-    try:
+
+
+def export_model(
+    chosen: Selection, out: Path, train: Callable[[list[RefitJob]], object] | None
+) -> Claims:
+    """The folder appears whole or not at all. `train` runs refits, if the export is to have them.
+
+    What the store has lost is made again.
+    """
+    check_is_free(out := out.absolute())
+    recovery = Recovery(chosen.members[0].found.database)
+    try:  # first, so that a wrong folder is found before hours of training
         out.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise _unwritable(out, error) from error
+    weights, claims = _refitted(chosen, recovery, train) if train else _as_run(chosen, recovery)
+    try:
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export") as scratch:
-            (folder := Path(scratch, "model")).mkdir()
-            manifest = _Writer(found, folder, recovery).write(trained.weights)
-            (folder / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=2) + "\n")
-            (folder / "README.md").write_text(model_card(found, manifest, trained), "utf-8")
+            _write(folder := Path(scratch, "model"), chosen, weights, claims, recovery)
             for written in folder.rglob("*.safetensors"):  # safetensors makes them private
                 shutil.copymode(folder / MANIFEST, written)
             folder.replace(out)
     except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
-    return trained
+        raise _unwritable(out, error) from error
+    return claims
+
+
+def _unwritable(out: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {out}: {error.strerror}. Change --out.")
+
+
+def _as_run(chosen: Selection, recovery: Recovery) -> tuple[list[Artifact], Claims]:
+    trained = [recovery.trained(member.found) for member in chosen.members]
+    own = chosen if trained[1:] else trained[0]
+    claims = Claims(chosen, own.dev_score, own.test_score, all(t.is_original for t in trained))
+    return [recovery.store.read(own.weights) for own in trained], claims
+
+
+def _refitted(
+    chosen: Selection, recovery: Recovery, train: Callable[[list[RefitJob]], object]
+) -> tuple[list[Artifact], Claims]:
+    first = chosen.members[0].found
+    jobs = [refit_job(own.found.job, own.found.run, own.epochs) for own in chosen.members]
+    for recipe in (member.found.recipe for member in chosen.members):
+        for key in (recipe.graph, *recipe.features):
+            recovery.output(key)
+    train(jobs)
+    weights, test = [recovery.output(job.key) for job in jobs], None
+    if not first.grid.folds:
+        scales = [own.weight / (own.temperature or 1) for own in chosen.members]
+        logits = np.tensordot(scales, [own.arrays[TEST_LOGITS] for own in weights], 1)
+        result = Evaluation(first.database, first.recipe, refits=True).result("test", logits)
+        test = result.scores.overall[first.recipe.metric]
+    scores = chosen.dev_score, chosen.test_score
+    return weights, Claims(chosen, *scores, is_refitted=True, refitted_test=test)
+
+
+def _write(
+    folder: Path, chosen: Selection, weights: list[Artifact], claims: Claims, recovery: Recovery
+) -> None:
+    def describe(place: Path, manifest: Manifest | Members, card: str) -> None:
+        (place / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=2) + "\n")
+        (place / "README.md").write_text(card, "utf-8")
+
+    is_ensemble = len(weights) > 1
+    for number, (member, stored) in enumerate(zip(chosen.members, weights, strict=True)):
+        (place := member_folder(folder, number) if is_ensemble else folder).mkdir(parents=True)
+        manifest = _Writer(member.found, place, recovery).write(stored, member)
+        describe(place, manifest, model_card(member, manifest, None if is_ensemble else claims))
+    if is_ensemble:
+        shares = [member.weight for member in chosen.members]
+        describe(folder, Members(format=FORMAT, recli=CODE, weights=shares), ensemble_card(claims))
 
 
 class _Writer:
@@ -49,16 +117,17 @@ class _Writer:
 
     def __init__(self, found: Lineage, folder: Path, recovery: Recovery) -> None:
         self._found, self._folder, self._recovery = found, folder, recovery
-        self._store, self._site = ArtifactStore(found.database), found.database.site
+        self._site = found.database.site
 
-    def write(self, weights: str) -> Manifest:
-        found, stored = self._found, self._store.read(weights)
+    def write(self, stored: Artifact, member: Member) -> Manifest:
+        found = self._found
         manifest = Manifest(
             **vars(found.pipeline().with_places(self._carried)),
             **stored.meta,
             **found.recipe.model_dump(include={"model", "metric", "negative_label"}),
             format=FORMAT,
             recli=CODE,
+            temperature=member.temperature,
             plugins=sorted({*found.graph_job.plugins, *found.recipe.plugins}),
             # A grid that insisted, or that was never asked, may be in any language.
             any_language=found.grid.spec.get("any_language", True),
@@ -66,7 +135,8 @@ class _Writer:
         if nodes := found.graph_job.knowledge:
             self._write_knowledge(nodes.links)
         # With a copy of the manifest, against which that is checked.
-        write_artifact(self._folder / WEIGHTS_FILE, stored.arrays, manifest.model_dump())
+        arrays = {name: own for name, own in stored.arrays.items() if name != TEST_LOGITS}
+        write_artifact(self._folder / WEIGHTS_FILE, arrays, manifest.model_dump())
         return manifest
 
     def _carried(self, graph: str, part: Any) -> Any:

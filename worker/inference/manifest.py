@@ -5,7 +5,7 @@ import logging
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -14,14 +14,24 @@ from recli.shared.downloads.encoders import Encoder
 from recli.shared.downloads.parsers import PUBLISHED_NAME, Parser
 from recli.shared.errors import InputError
 from recli.shared.registry import GRAPHS, LAYERS, METRICS, MODELS
-from recli.shared.specs.pipeline import Encoding, Lookup, PipelineSpec
+from recli.shared.specs.pipeline import Features, PipelineSpec, Spec
 
 log = logging.getLogger("recli")
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+_Positive = Annotated[float, Field(gt=0, lt=1e6)]
+S = TypeVar("S", bound=Spec)
+
+
+class Members(Spec):
+    """An ensemble's. Each member is a model in a folder of its own."""
+
+    format: int
+    recli: str
+    weights: Annotated[list[_Positive], Field(min_length=1, max_length=100)]
 
 
 class Manifest(PipelineSpec):
@@ -35,7 +45,8 @@ class Manifest(PipelineSpec):
     metric: str
     negative_label: str | None
     any_language: bool
-    features: Encoding | Lookup
+    features: Features
+    temperature: _Positive | None = None  # None for a model that is not calibrated
     plugins: list[str] = Field(default=[])  # as they were when it was trained
 
 
@@ -43,8 +54,25 @@ def damaged(folder: Path, problem: str) -> InputError:
     return InputError(f"The model in {folder} is damaged: {problem}. Export or copy it again.")
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """In today's format, whichever it was written in, and with its own files' whole paths."""
+def member_folder(folder: Path, number: int) -> Path:
+    return folder / f"member-{number + 1}"
+
+
+def read_members(folder: Path) -> dict[Path, float]:
+    """Each model's folder and weight. A single model is its own only member."""
+    written = _written(folder)
+    for path in (root := folder.resolve()).rglob("*"):
+        if path.is_symlink() and not path.resolve().is_relative_to(root):
+            raise InputError(
+                f"{path} is a link out of the model's folder. Put the file itself in its place."
+            )
+    if "weights" not in written:
+        return {folder: 1.0}
+    weights = _validated(Members, written, folder).weights
+    return {member_folder(folder, number): weight for number, weight in enumerate(weights)}
+
+
+def _written(folder: Path) -> dict[str, Any]:
     try:
         written = json.loads((folder / MANIFEST).read_bytes())
         is_newer = written["format"] > FORMAT
@@ -56,18 +84,23 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(
             f"{folder} was exported by recli {written.get('recli')}. Install that one."
         )
-    current = _from_format_1(written) if written["format"] == 1 else written
+    return written
+
+
+def _validated(kind: type[S], written: dict[str, Any], folder: Path) -> S:
     try:
-        manifest = Manifest.model_validate_json(json.dumps(current), strict=True)
+        return kind.model_validate_json(json.dumps(written), strict=True)
     except ValidationError as error:
         field = next(iter(error.errors()[0]["loc"]), "some text")
         raise damaged(folder, f"{field} in {MANIFEST} is missing or wrong") from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """In today's format, whichever it was written in, and with its own files' whole paths."""
+    written = _written(folder)
+    current = _from_format_1(written) if written["format"] == 1 else written
+    manifest = _validated(Manifest, current, folder)
     manifest = manifest.with_places(lambda _, part: _located(folder, part))
-    for path in (root := folder.resolve()).rglob("*"):
-        if path.is_symlink() and not path.resolve().is_relative_to(root):
-            raise InputError(
-                f"{path} is a link out of the model's folder. Put the file itself in its place."
-            )
     copy = read_artifact(folder / WEIGHTS_FILE).meta
     for key in copy if isinstance(copy, dict) else ["format"]:
         if not isinstance(copy, dict) or written.get(key) != copy[key]:

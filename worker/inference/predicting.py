@@ -1,13 +1,20 @@
 """Predictions for a file of examples, as a stream."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import repeat
+from operator import or_
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from recli.shared.calibration import probabilities_of
 from recli.shared.datasets.bad_rows import skipped_note
 from recli.shared.datasets.corpus import Corpus
+from recli.shared.datasets.example import Example
 from recli.shared.datasets.labels import spelling_of
 from recli.shared.datasets.language import check_language
 from recli.shared.errors import InputError
@@ -16,34 +23,39 @@ from recli.shared.registry import METRICS
 from recli.shared.semantics.alignment import align
 from recli.shared.semantics.banks import read_bank
 from recli.shared.specs.jobs import shards_of
-from recli.worker.inference.classifier import Classifier
+from recli.shared.specs.pipeline import PipelineSpec
+from recli.worker.inference.classifier import Ensemble
 from recli.worker.inference.explanation import explain
 from recli.worker.pipeline.knowledge.new_pairs import Edits
+from recli.worker.pipeline.steps import Prepared
 
 _NAMED = 10
 
 
 class Prediction:
-    def __init__(
-        self, model: Classifier, examples: Corpus, edits: Edits, any_language: bool
-    ) -> None:
+    def __init__(self, model: Ensemble, examples: Corpus, edits: Edits, any_language: bool) -> None:
         self._model, self._manifest, self.examples = model, model.manifest, examples
         if not (any_language or self._manifest.any_language):
             check_language(examples, self._manifest.parser.language, "this model")
-        self._knowledge, spec = model.knowledge(edits), self._manifest.knowledge
-        if spec and not spec.wordnet and not any(any(e.entities) for e in examples):
+        specs = [spec for own in model.members if (spec := own.manifest.knowledge)]
+        if edits and not specs:
+            raise InputError("This model uses no knowledge graph. Leave out its options.")
+        self._knowledge = [member.knowledge(edits) for member in model.members]
+        self._semantic = {k: v for own in model.members for k, v in own.manifest.semantic.items()}
+        self._has_paths = bool(specs and specs[0].hops)
+        if any(not spec.wordnet for spec in specs) and not any(any(e.entities) for e in examples):
             raise InputError(
                 "This model needs entity ids. Add the columns subject_id and object_id, or for one "
                 "sentence give --ids."
             )
         self._imported: dict[str, Any] = {}
-        self._answers: list[str] = []
+        self._answers: list[str | None] = []
         self._leaks: list[bool] = []  # for each example so far, whether the vectors knew its edge
+        self._explains, self._threshold = False, 0.0
         self._unparsed, self._coverage = Counter[str](), Counter[str]()
 
     def add_parses(self, files: Sequence[Path], encoding: str | None) -> None:
-        semantic = self._manifest.semantic
-        imported = [name for name, source in semantic.items() if source.method == "import"]
+        imported = [name for name, source in self._semantic.items() if source.method == "import"]
         if len(imported) != len(files):
             raise InputError(
                 f"This model has {len(imported)} imported graph(s). Give --parses once for each, "
@@ -54,39 +66,79 @@ class Prediction:
             found.refuse_misfits()
             self._imported[name] = found.edges
 
-    def rows(self, explains: bool) -> Iterator[dict[str, Any]]:
+    def rows(self, explains: bool, threshold: float, top: int) -> Iterator[dict[str, Any]]:
         """One for each example, in order."""
-        is_labelled = any(example.label for example in self.examples)
+        is_labelled, labels = any(e.label for e in self.examples), self._manifest.labels
+        self._explains, self._threshold, members = explains, threshold, self._model.members
         for start, stop in shards_of(len(self.examples)):
-            examples, run = self.examples[start:stop], self._model.pipeline.run
-            prepared = run(self._manifest, examples, self._knowledge, self._imported)
-            self._unparsed += prepared.unparsed
-            self._coverage += prepared.coverage
-            self._leaks += (
-                map(self._knowledge.learnt_from, prepared.pairs) if self._knowledge else ()
-            )
-            chances = self._model.probabilities(prepared.graphs, prepared.vectors)
+            prepared = self._prepared(examples := self.examples[start:stop])
+            logits = [m.logits(p.graphs, p.vectors) for m, p in zip(members, prepared, strict=True)]
+            chances = probabilities_of(np.tensordot(self._model.weights, logits, 1))
             for number, (example, own) in enumerate(zip(examples, chances, strict=True)):
-                self._answers.append(label := self._manifest.labels[own.argmax()])
-                row = {"id": example.id, "predicted": label, "confidence": float(own.max())}
+                best, *others = np.argsort(-own, kind="stable")[:top].tolist()
+                self._answers.append(label := labels[best] if own[best] >= threshold else None)
+                row = {"id": example.id, "predicted": label, "confidence": float(own[best])}
                 row |= {"gold": example.label or None} if is_labelled else {}
+                for rank, other in enumerate(others, 2):
+                    row[f"predicted_{rank}"] = labels[other]
+                    row[f"confidence_{rank}"] = float(own[other])
                 if explains:
-                    row["explanation"] = explain(self._model, prepared, number, own.argmax())
-                yield row
+                    row["explanation"] = explain(members[0], prepared[0], number, best)
+                yield row | self._carried(start + number, row)
+
+    def _prepared(self, examples: Sequence[Example]) -> list[Prepared]:
+        """For each member. Those that are alike share theirs."""
+        found: dict[str, Prepared] = {}
+        prepared = []
+        for member, knowledge in zip(self._model.members, self._knowledge, strict=True):
+            key = member.manifest.model_dump_json(include={*PipelineSpec.model_fields})
+            if knowledge or key not in found:
+                run = self._model.pipeline.run
+                found[key] = run(member.manifest, examples, knowledge, self._imported)
+            prepared.append(found[key])
+        self._unparsed += reduce(or_, (own.unparsed for own in prepared))
+        known = [(k, own) for k, own in zip(self._knowledge, prepared, strict=True) if k]
+        if known:
+            self._coverage += known[0][1].coverage
+            leaks = (map(knowledge.learnt_from, own.pairs) for knowledge, own in known)
+            self._leaks += map(any, zip(*leaks, strict=True))
+        return prepared
+
+    def _carried(self, number: int, row: dict[str, Any]) -> dict[str, Any]:
+        """The input's other columns. One that has a name of ours gets another."""
+        columns, found = self.examples.other_columns, {}
+        values = json.loads(self.examples.others[number] or "{}") if columns else {}
+        for column in columns:
+            name = column
+            while (
+                name in (*row, "gold", "explanation")
+                or name in found
+                or (name != column and name in columns)
+            ):
+                name = f"input_{name}"
+            found[name] = values.get(column)
+        return found
 
     def notes(self) -> Iterator[str]:
         """What there is to say once all rows are out."""
         yield from skipped_note(self.examples.bad_rows.by_split)
+        if unsure := self._answers.count(None):
+            yield (
+                f"{unsure:,} of the {len(self._answers):,} examples have no label, because their "
+                f"confidence is below {self._threshold:g}. A score counts them as unanswered."
+            )
+        if self._explains and self._model.members[1:]:
+            yield "The explanations are those of the ensemble's weightiest member."
         for name, count in self._unparsed.items():
-            remedy = " Give --parses." if self._manifest.semantic[name].method == "import" else ""
+            remedy = " Give --parses." if self._semantic[name].method == "import" else ""
             yield f"{count:,} of the examples have no {name} parse, and so no such edges.{remedy}"
-        if self._manifest.knowledge:
+        if any(self._knowledge):
             seen = self._coverage
             paths = f" {seen['paths']:,} of {seen['examples']:,} examples have a path."
             yield (
                 f"Entities: {seen['trained']:,} with a trained vector, {seen['inferred']:,} with "
                 f"one from their neighbours, {seen['missing']:,} with the zero vector."
-                + (paths if self._manifest.knowledge.hops else "")
+                + (paths if self._has_paths else "")
             )
         if any(example.label for example in self.examples):
             yield from self._score()

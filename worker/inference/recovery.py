@@ -1,7 +1,6 @@
 """What a finished run needs, made again in this process if the store has lost it."""
 
 import logging
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,17 +26,10 @@ class Trained:
     test_score: float
     is_original: bool = True
 
-    def notes(self) -> Iterator[str]:
-        if not self.is_original:
-            yield (
-                "The run's weights were gone, so it was trained again. That did not repeat it "
-                "exactly, as on another device. The dev and test scores are the new model's."
-            )
-
 
 class Recovery:
     def __init__(self, database: Database) -> None:
-        self.database, self._store = database, ArtifactStore(database)
+        self.database, self.store = database, ArtifactStore(database)
         self._made: dict[str, str] = {}  # by their jobs' keys
         self._differs = False
 
@@ -46,7 +38,7 @@ class Recovery:
         row = find_job(self.database, key)
         if name := self._made.get(key, row.artifact):
             with suppress(DamagedArtifact):
-                return self._store.read(name)
+                return self.store.read(name)
         from recli.worker.stages.local import run_again
 
         log.info("Making again: %s", row.title)
@@ -58,16 +50,16 @@ class Recovery:
         with self.database.exclusive() as connection:
             evicted = sa.update(job).filter_by(key=key, state=JobState.DONE, artifact=None)
             connection.execute(evicted.values(artifact=name, evicted=False))
-        return self._store.read(name)
+        return self.store.read(name)
 
     def upload(self, name: str) -> Path:
         """A user's own file, which only the user can give again."""
         with suppress(DamagedArtifact):
-            return self._store.get(name)
+            return self.store.get(name)
         own = self.database.site.glove_path
         if own and own.is_file() and artifact_name("vectors", own, Path(name).suffix) == name:
-            self._store.backend.upload(own, name)
-            return self._store.get(name)
+            self.store.backend.upload(own, name)
+            return self.store.get(name)
         remedy = {
             "vectors": "Set RECLI_GLOVE_PATH to the file that the grid used",
             "knowledge": "Run `recli kg import FILE --name NAME` on the facts that the grid used",
@@ -83,7 +75,7 @@ class Recovery:
             self.output(found.recipe.features[-1])
         if own.weights and not self._differs:
             with suppress(DamagedArtifact):
-                self._store.get(own.weights)
+                self.store.get(own.weights)
                 return Trained(own.weights, own.dev_score, own.test_score)
         from recli.worker.stages.local import train_again
 

@@ -1,5 +1,6 @@
 """Batches of examples, cut to the nodes that a network reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable
+from recli.worker.inputs.parses import Passage
 from recli.worker.inputs.ragged import select
 from recli.worker.inputs.receptive_field import ReceptiveField, ReceptiveFields
 
@@ -32,6 +34,8 @@ class Batch:
     kept: np.ndarray  # for each of those, whether it is in the graph
     spans: np.ndarray  # (example, subject or object, first or end), counted from the entity's token
     field: ReceptiveField | None  # the graph's edges, unless only the entities are read
+    passages: Sequence[Passage]  # for a model that reads text
+    places: np.ndarray  # for each node that is read, its number within its example
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -55,4 +59,7 @@ class Batches:
             nodes, lengths = field.nodes, np.diff(field.offsets)
         spans = graphs.spans[examples] - graphs.entities[examples, :, None]
         vectors = self.features.gather(graphs.rows[nodes])
-        return Batch(vectors, graphs.tags[nodes], lengths, graphs.kept[nodes], spans, field)
+        passages = [graphs.passages[n] for n in examples.tolist()] if graphs.passages else ()
+        places = nodes - np.repeat(graphs.offsets[examples], lengths)
+        tags, kept = graphs.tags[nodes], graphs.kept[nodes]
+        return Batch(vectors, tags, lengths, kept, spans, field, passages, places)

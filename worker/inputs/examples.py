@@ -1,5 +1,6 @@
 """All that a model reads about a dataset's examples, but their features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from recli.worker.inputs.entity_paths import EntityPaths
 from recli.worker.inputs.graph import Graph
-from recli.worker.inputs.parses import ROOT, Parses
+from recli.worker.inputs.parses import ROOT, Parses, Passage
 from recli.worker.inputs.ragged import expand, numbered, owner_of
 
 POS, NER, MASK = range(3)  # the columns of `tags`
@@ -27,6 +28,7 @@ class ExampleGraphs:
     spans: np.ndarray  # (example, subject or object, first node or exclusive end)
     tags: np.ndarray  # per node, places in `tag_names`; 0 is no tag
     tag_names: list[list[str]]
+    passages: Sequence[Passage] = ()  # for a model that reads text. They are not stored
 
     @classmethod
     def of(
@@ -46,7 +48,7 @@ class ExampleGraphs:
 
     @classmethod
     def from_stored(cls, arrays: dict[str, np.ndarray], meta: dict[str, Any]) -> "ExampleGraphs":
-        own = {name: array for name, array in arrays.items() if name != "edges"}
+        own: dict[str, Any] = {name: array for name, array in arrays.items() if name != "edges"}
         return cls(Graph.from_stored(arrays, meta), **own, tag_names=meta["tag_names"])
 
     def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -73,6 +75,7 @@ class ExampleGraphs:
             self.spans[example] + shifts[:, None, None],
             self.tags[nodes],
             self.tag_names,
+            [*self.passages[example : example + 1]] * count,
         )
 
     def switched(self, **switches: bool) -> "ExampleGraphs":

@@ -1,6 +1,7 @@
 """Parsed sentences as flat arrays. Tokens are numbered across all sentences."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from recli.worker.inputs.ragged import offsets_of
 
 ROOT = -1
+HIDDEN = "_"  # stands for a word that an explanation takes away
 _ARRAYS = ("offsets", "heads", "spans", "spaces")
 _STRINGS = ("words", "relations", "lemmas", "pos", "ner", "types")
 
@@ -28,6 +30,24 @@ class Words(NamedTuple):
         """Where each token is in `text`."""
         starts = accumulate((len(w) + space for w, space in zip(*self, strict=True)), initial=0)
         return [(start, start + len(word)) for start, word in zip(starts, self.words, strict=False)]
+
+
+class Passage(NamedTuple):
+    """An example as a model that reads text is given it. Spans count its own tokens."""
+
+    text: Words
+    spans: tuple[tuple[int, int], ...]  # the subject's and the object's
+    types: tuple[str, ...]
+
+    @classmethod
+    def from_stored(cls, stored: Sequence[Any]) -> "Passage":
+        (words, spaces), spans, types = stored
+        text = Words(tuple(map(sys.intern, words)), tuple(spaces))
+        return cls(text, tuple(map(tuple, spans)), tuple(types))
+
+    def hiding(self, tokens: Container[int]) -> "Passage":
+        words = (HIDDEN if n in tokens else word for n, word in enumerate(self.text.words))
+        return self._replace(text=self.text._replace(words=tuple(words)))
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,13 @@ class Parses:
                 spaces[before:end] = [True] * (end - before)
         cuts = pairwise(self.offsets.tolist())
         return [Words(tuple(words[start:end]), tuple(spaces[start:end])) for start, end in cuts]
+
+    def passages(self) -> list[Passage]:
+        spans = (self.spans - self.offsets[:-1, None, None]).tolist()
+        return [
+            Passage(text, tuple(map(tuple, spans[n])), tuple(self.types[2 * n : 2 * n + 2]))
+            for n, text in enumerate(self.for_encoder())
+        ]
 
     def entity_tokens(self, distinct: bool = False) -> np.ndarray:
         """The token that stands for each entity: its last among those with most dependents.

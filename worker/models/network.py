@@ -1,7 +1,8 @@
 """What training and prediction need of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from recli.shared import pulse
 from recli.shared.registry import resolved
 from recli.shared.specs.models import ModelConfig
 from recli.worker.inputs.batches import Batch, Batches, Reach
+from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.layers.layer import Layer
 
 _PREDICTION_BATCH = 128
@@ -24,12 +26,15 @@ class Shape:
     labels: int
     edge_types: Sequence[str]
     tags: Sequence[Sequence[str]]  # for each column of a batch's tags, their names
+    encoder: Callable[[], Pretrained] | None = None  # loads a copy, for a network that trains it
 
 
 class Network(nn.Module):
     """It holds weights and no data. A subclass is made from its model's config and a `Shape`."""
 
     reach = Reach.GRAPH
+    longest_gradient: float | None = None  # a longer one is shortened
+    has_long_epochs = False  # checkpoints are then taken within them too
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -39,15 +44,24 @@ class Network(nn.Module):
         """The examples' logits, and a penalty to add to their loss."""
         raise NotImplementedError
 
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For torch's optimisers."""
+        return [{"params": list(self.parameters())}]
+
+    def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
+        """The stretches of a batch that go through the network together."""
+        return [slice(None)]
+
     @torch.no_grad()
-    def predict(self, batches: Batches, examples: np.ndarray, parts: int = 1) -> np.ndarray:
-        """The probability of each class, for each example. More `parts` need less memory."""
+    def logits(self, batches: Batches, examples: np.ndarray, parts: int = 1) -> np.ndarray:
+        """For each example and class. More `parts` need less memory."""
         self.eval()
         size, logits = max(_PREDICTION_BATCH // parts, 1), []
         for some in np.split(examples, range(size, len(examples), size)):
-            logits.append(self(batches.of(some))[0])
-            pulse.beat()
-        return torch.cat(logits).softmax(1).cpu().numpy()
+            for chunk in self.chunks(batches, some):
+                logits.append(self(batches.of(some[chunk]))[0])
+                pulse.beat()
+        return torch.cat(logits).cpu().numpy()
 
     @property
     def dropout_rate(self) -> float:

@@ -2,8 +2,8 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +22,18 @@ from recli.shared.specs.pipeline import (
     LABELLER,
     AllenNLP,
     Encoding,
+    Features,
     GraphSpec,
     Lookup,
     PipelineSpec,
     StoredEdges,
+    Text,
 )
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
 from recli.worker.inputs.graph import Graph
 from recli.worker.inputs.parses import Parses
+from recli.worker.inputs.pieces import Pretrained
 from recli.worker.pipeline.encode.glove import WordVectors
 from recli.worker.pipeline.graphs.building import build_graph
 from recli.worker.pipeline.graphs.entity_nodes import with_knowledge
@@ -69,7 +72,18 @@ class Pipeline:
     def parse(self, parser: Parser, sentences: Sequence[Sentence]) -> Parses:
         return self.load(parser).parse(sentences)
 
-    def encode(self, features: Encoding | Lookup, parses: Parses) -> TokenVectors:
+    def encoder_to_train(self, features: Features) -> Callable[[], Pretrained] | None:
+        """Each call loads a copy, since a network changes its own."""
+        if not (isinstance(features, Text) and features.encoder):
+            return None
+        from recli.worker.pipeline.encode.encoder import load_pretrained
+
+        return partial(load_pretrained, fetch_encoder(features.encoder, self._site))
+
+    def encode(self, features: Features, parses: Parses) -> TokenVectors:
+        if isinstance(features, Text):  # its network adds its own vectors to these
+            rows = np.zeros(len(parses.words), np.int32)
+            return TokenVectors(np.zeros((1, features.width), np.float32), rows)
         if isinstance(features, Lookup):
             return self.load(features).look_up(parses.words)
         return self.load(features).encode(parses.for_encoder(features.masked))
@@ -120,6 +134,8 @@ class Pipeline:
         }
         unparsed = Counter({name: found.unparsed for name, found in semantic.items()})
         graphs, vectors = self.graphs(spec, parses, semantic)[0], encoded(spec.features)
+        if isinstance(spec.features, Text):
+            graphs = replace(graphs, passages=parses.passages())
         if not (knowledge and spec.knowledge):
             return Prepared(graphs, vectors, parses.words, unparsed, [], Counter())
         pairs = self.synsets(parses) if spec.knowledge.wordnet else [e.entities for e in examples]

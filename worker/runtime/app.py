@@ -127,6 +127,7 @@ def _libraries_for(database: Database, options: WorkerOptions) -> list[str]:
     layers = [spec.get("set", {}).get("layer", "gcn")]
     layers += [name for key in ("vary", "search") for name in spec.get(key, {}).get("layer", ())]
     encodes = any(isinstance(own.spec_as(EncodeJob).features, Encoding) for own in encoders)
+    encodes = encodes or "finetune" in spec.get("models", ())
     needs_pyg = any(own not in OWN_LAYERS for own in layers)
     searches = spec.get("trials", 0) != 0  # a parser's training has none
     return ENCODER_MODULES * encodes + PYG_MODULES * needs_pyg + SEARCH_MODULES * searches

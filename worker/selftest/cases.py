@@ -1,6 +1,7 @@
 """Every model with every layer, the graph parser and an encoder, on generated sentences."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recli.shared.registry import LAYERS, MODELS
-from recli.shared.specs.models import GraphConfig
+from recli.shared.specs.models import GraphConfig, Reads
 from recli.shared.specs.settings import Params, settings_of
 from recli.worker.inputs.devices import upload
+from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.edge_network import EdgeNetwork
 from recli.worker.selftest.known_answer import easy_task
 from recli.worker.training.trainer import Trainer
@@ -36,7 +38,8 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
 
     def classifier(model: str, changed: Params, device: torch.device) -> Subject:
         config = MODELS[model].of({"hidden": hidden, "dropout": 0.0} | changed)
-        trainer = Trainer(task(device), config, 0)
+        encoder = partial(_seeded, small_encoder, width) if config.reads == Reads.PIECES else None
+        trainer = Trainer(replace(task(device), encoder=encoder), config, 0)
         return Subject(
             trainer.model,
             lambda: trainer.model(trainer.batches.of(_SENTENCES))[0],
@@ -54,12 +57,7 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
         return Subject(network, outputs, lambda: loss_of(outputs()).backward())
 
     def encoder(device: torch.device) -> Subject:
-        from transformers import BertConfig, BertModel
-
-        shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": 4}
-        exact = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-        config = BertConfig.from_dict(shape | exact | {"num_hidden_layers": 2, "vocab_size": 512})
-        network = _seeded(BertModel, config, False).to(device)
+        network = _seeded(small_encoder, width).model.to(device)
         pieces = upload(np.arange(512).reshape(16, 32), device)
 
         def outputs() -> Tensor:
@@ -68,6 +66,11 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
         return Subject(network, outputs, torch.no_grad()(outputs))
 
     for model, config in MODELS.items():
+        if config.reads == Reads.PIECES:  # its layers are those of the other models
+            for markers in ("inline", "shared"):
+                yield f"{model} {markers}", partial(classifier, model, {"markers": markers})
+        if config.reads != Reads.VECTORS:  # a bag of words uses no GPU
+            continue
         for layer in LAYERS if issubclass(config, GraphConfig) else [""]:
             yield f"{model} {layer}".strip(), partial(classifier, model, {"layer": layer})
         if "bilstm" in settings_of(config):
@@ -76,10 +79,22 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
     yield "encoder", encoder
 
 
+def small_encoder(width: int) -> Pretrained:
+    """A BERT of two layers with random weights, which knows the generated words."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "@", "#", *(f"w{n}" for n in range(506))]
+    shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": 4}
+    exact = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    config = BertConfig.from_dict(shape | exact | {"num_hidden_layers": 2, "vocab_size": 512})
+    tokenizer = BertTokenizer({piece: number for number, piece in enumerate(pieces)})
+    return Pretrained.of(BertModel(config, False), tokenizer)
+
+
 def loss_of(outputs: Tensor) -> Tensor:
     return functional.cross_entropy(outputs, upload(np.arange(len(outputs)) % 3, outputs.device))
 
 
-def _seeded(make: Callable[..., nn.Module], *arguments: object) -> Any:
+def _seeded(make: Callable[..., object], *arguments: object) -> Any:
     torch.manual_seed(0)
     return make(*arguments)

@@ -1,5 +1,7 @@
 """A task whose answers are known, since each example's label is in the vector of its subject."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -24,7 +26,7 @@ def easy_task(
     vectors[parses.offsets[:-1], labels] += 2
     return TrainingData(
         FeatureTable([TokenVectors(vectors, np.arange(len(vectors)))], device),
-        ExampleGraphs.of(parses, build_graph(graph, parses)),
+        replace(ExampleGraphs.of(parses, build_graph(graph, parses)), passages=parses.passages()),
         *(every[:train], labels[:train], every[train:]),
         lambda predicted: float((predicted == labels[train:]).mean()),
     )

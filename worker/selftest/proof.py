@@ -10,6 +10,7 @@ from torch import Tensor
 
 from recli.shared.errors import InputError
 from recli.worker.inputs.devices import whole_float32
+from recli.worker.models.finetune.encoders import Encoder
 from recli.worker.models.layers.relation_weights import RelationWeights
 from recli.worker.selftest.cases import Case, Subject, cases, loss_of
 
@@ -57,17 +58,18 @@ def _results(subject: Subject) -> tuple[Tensor, Tensor, Tensor]:
     subject.network.eval()
     with torch.no_grad():
         outputs = subject.outputs().cpu()
-    typed = [own for own in subject.network.train().modules() if isinstance(own, RelationWeights)]
+    modules = subject.network.train().modules()
+    mixed = [own for own in modules if isinstance(own, RelationWeights | Encoder)]
     in_training = _gradients(subject)
-    for module in typed:
+    for module in mixed:
         module.eval()
-    in_float32 = _gradients(subject) if typed else in_training
+    in_float32 = _gradients(subject) if mixed else in_training
     subject.network.train()
     return outputs, in_float32, in_training
 
 
 def _gradients(subject: Subject) -> Tensor:
-    weights = list(subject.network.parameters())
+    weights = [own for own in subject.network.parameters() if own.requires_grad]
     found = torch.autograd.grad(loss_of(subject.outputs()), weights, materialize_grads=True)
     return torch.cat([own.flatten() for own in found]).cpu()
 

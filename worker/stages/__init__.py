@@ -7,7 +7,7 @@ STAGES = {
         "pipeline_jobs": ("parse", "encode", "gather", "edges", "graph"),
         "kg": ("wordnet", "link", "embed", "audit"),
         "train": ("trial", "final"),
-        "parser": ("parser",),
+        **{kind: (kind,) for kind in ("refit", "parser")},
     }.items()
     for kind in kinds
 }

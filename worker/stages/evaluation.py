@@ -3,6 +3,7 @@
 import numpy as np
 
 from recli.orchestrator.queue.runs import UNSEEN, SplitResult
+from recli.shared.calibration import UNKNOWN
 from recli.shared.datasets.example import SPLITS
 from recli.shared.metrics import Scores, score
 from recli.shared.specs.recipe import Recipe
@@ -11,8 +12,13 @@ from recli.shared.store.examples import LabelledPair, load_labels
 
 
 class Evaluation:
-    def __init__(self, database: Database, recipe: Recipe) -> None:
-        rows = load_labels(database, recipe.dataset_hash)
+    def __init__(self, database: Database, recipe: Recipe, refits: bool = False) -> None:
+        """A refit trains on dev too, and with folds on every example."""
+        rows = load_labels(database, recipe.dataset_hash, recipe.fold or 1)
+        if refits:
+            rows = [
+                r._replace(split="train") if recipe.fold or r.split == "dev" else r for r in rows
+            ]
         self._rows = {split: [row for row in rows if row.split == split] for split in SPLITS}
         self._recipe, self._scoring = recipe, (recipe.negative_label, recipe.metric)
         # A label that train lacks has no class, so its examples are always errors.
@@ -21,9 +27,12 @@ class Evaluation:
     def positions(self, split: str) -> np.ndarray:
         return np.array([row.position for row in self._rows[split]])
 
-    def train_classes(self) -> np.ndarray:
+    def labels(self, split: str) -> list[str]:
+        return [row.label for row in self._rows[split]]
+
+    def classes_of(self, split: str) -> np.ndarray:
         number_of = {label: number for number, label in enumerate(self.classes)}
-        return np.array([number_of[row.label] for row in self._rows["train"]])
+        return np.array([number_of.get(label, UNKNOWN) for label in self.labels(split)])
 
     def dev_score(self, predicted: np.ndarray) -> float:
         return self._scores("dev", predicted).overall[self._recipe.metric]
@@ -57,8 +66,7 @@ class Evaluation:
         }
 
     def _scores(self, split: str, predicted: np.ndarray) -> Scores:
-        gold = [row.label for row in self._rows[split]]
-        return score(gold, [self.classes[n] for n in predicted], *self._scoring)
+        return score(self.labels(split), [self.classes[n] for n in predicted], *self._scoring)
 
 
 def _entities(row: LabelledPair) -> tuple[str, str]:

@@ -12,7 +12,7 @@ import torch
 from recli.orchestrator.analysis.lineage import Lineage
 from recli.orchestrator.queue.leases import Lease
 from recli.shared.arrays import Artifact
-from recli.shared.registry import MODELS, require
+from recli.shared.registry import require
 from recli.shared.specs.jobs import JobSpec
 from recli.shared.store.database import Database
 from recli.shared.store.records import JobRecord
@@ -21,9 +21,8 @@ from recli.worker.inputs.devices import default_device
 from recli.worker.stages import STAGES
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.loading import training_data
-from recli.worker.stages.train import save_weights
-from recli.worker.training.trainer import Trainer
+from recli.worker.stages.loading import trainer_for
+from recli.worker.stages.train import results_of, save_weights
 
 Outputs = Callable[[str], Artifact]  # by their jobs' keys
 
@@ -34,6 +33,9 @@ class _LocalJob(Job):
 
     def inputs(self, keys: Sequence[str]) -> list[Artifact]:
         return list(map(self.output, keys))
+
+    def last_report(self) -> dict[str, Any]:
+        return {}
 
     def report(self, found: dict[str, Any]) -> None:
         """The first report stands."""
@@ -53,19 +55,16 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
     device = (
         torch.device("cpu") if run.device == "cpu" else default_device(found.database.site.gpus)
     )
-    job = _LocalJob(Lease(0, 0, "", JobSpec()), found.database, device, output=output)
+    lease = Lease(0, 0, "", JobSpec(), parts=run.environment.get("batch_parts", 1))
+    job = _LocalJob(lease, found.database, device, output=output)
     evaluation = Evaluation(found.database, recipe)
-    data = training_data(job, recipe, evaluation)
     cards = [device] if device.type == "cuda" else []
     with _threads(run.environment["threads"]), torch.random.fork_rng(cards):
-        parts = run.environment.get("batch_parts", 1)
-        trainer = Trainer(data, MODELS[recipe.model].of(run.params), run.seed, parts)
+        trainer = trainer_for(job, recipe, evaluation, run.params, run.seed)
         list(trainer.epochs())
         trainer.return_to_best()
-        dev, test = (
-            evaluation.result(split, trainer.predict(evaluation.positions(split)))
-            for split in ("dev", "test")
-        )
+        logits = {split: trainer.logits(evaluation.positions(split)) for split in ("dev", "test")}
+    dev, test = results_of(evaluation, logits, run.temperature).values()
     with found.database.read() as connection:
         rows = connection.execute(sa.select(prediction).filter_by(run_id=run.id))
         stored = {(row.split, row.example_id): row for row in rows}
@@ -75,7 +74,7 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
         for split, result in (("dev", dev), ("test", test))
         for row in result.predictions
     )
-    weights = save_weights(job, run, trainer, evaluation)
+    weights = save_weights(job, run.id, run.params, trainer, evaluation)
     return weights, dev.scores.overall[recipe.metric], test.scores.overall[recipe.metric], repeats
 
 

@@ -3,7 +3,7 @@
 import logging
 
 from recli.shared.specs.jobs import EdgesJob, EncodeJob, GatherJob, GraphJob, ParseJob
-from recli.shared.specs.pipeline import Lookup
+from recli.shared.specs.pipeline import Lookup, Text
 from recli.worker.inputs.examples import count_oddities
 from recli.worker.inputs.graph import Graph
 from recli.worker.pipeline.graphs.entity_nodes import with_knowledge
@@ -23,6 +23,9 @@ def parse(job: Job, spec: ParseJob) -> str:
 
 
 def encode(job: Job, spec: EncodeJob) -> str:
+    if isinstance(spec.features, Text):
+        parses = parses_of(job, spec.parses)
+        return job.publish(vars(job.pipeline.encode(spec.features, parses)), parses.passages())
     if spec.bank:
         sentences = job.upload().meta["sentences"][spec.start : spec.stop]
         encoded = job.compute(job.pipeline.load(spec.features).encode, [*map(spaced, sentences)])

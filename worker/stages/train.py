@@ -2,27 +2,29 @@
 
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from recli.orchestrator.queue.lookup import find_recipe
 from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
 from recli.orchestrator.queue.shortage import MOST_PARTS
 from recli.orchestrator.search.trials import Trial, best_params
+from recli.shared.calibration import fit_temperature, probabilities_of
 from recli.shared.errors import RecliError
-from recli.shared.registry import MODELS
 from recli.shared.specs.jobs import FinalJob, TrialJob
 from recli.shared.specs.recipe import Recipe
+from recli.shared.specs.settings import Params
 from recli.shared.states import RunState
-from recli.shared.store.records import RunRecord
 from recli.worker.stages.checkpoints import Checkpoints
 from recli.worker.stages.context import Job
 from recli.worker.stages.environment import describe_environment, peak_memory_mb
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.stages.loading import training_data
+from recli.worker.stages.loading import trainer_for
 from recli.worker.training.loop import Diverged
-from recli.worker.training.trainer import Trainer
+from recli.worker.training.trainer import Learner
 
 log = logging.getLogger("recli")
 
@@ -47,7 +49,7 @@ def trial(job: Job, spec: TrialJob) -> None:
         log.info("%s", error)
         training.finish(RunState.PRUNED, {})
     else:
-        scores = SplitResult(training.result("dev").scores)
+        scores = SplitResult(training.evaluation.result("dev", training.logits("dev")).scores)
         training.finish(RunState.COMPLETE if finished else RunState.PRUNED, {"dev": scores})
 
 
@@ -55,7 +57,7 @@ def final(job: Job, spec: FinalJob) -> None:
     recipe = find_recipe(job.database, spec.recipe)
     params = best_params(job.database, recipe, spec.trials)
     key = recipe.run_key(params, spec.seed)
-    if not open_final(job.database, job.lease, key, params):
+    if not open_final(job.database, job.lease, key, params, recipe.fold):
         log.info("An earlier run had the same settings and seed, and is reused.")
         return
     training = _Training(job, recipe)
@@ -63,19 +65,42 @@ def final(job: Job, spec: FinalJob) -> None:
         training.fit(lambda *_: True)
     except Diverged as error:
         raise RecliError(str(error)) from None
-    results = {split: training.result(split) for split in ("dev", "test")}
-    results |= training.evaluation.unseen(results["test"])
-    training.finish(RunState.COMPLETE, results, weights=training.save_weights())
+    evaluation, run = training.evaluation, training.run
+    logits = {split: training.logits(split) for split in ("dev", "test")}
+    temperature = fit_temperature(logits["dev"], evaluation.classes_of("dev"))
+    results = results_of(evaluation, logits, temperature)
+    results |= evaluation.unseen(results["test"])
+    files = {"logits": job.save(f"logits-{run.id}", logits, None, keep_local=False)}
+    if not recipe.fold:  # an export of a grid with folds trains on all the data
+        files["weights"] = save_weights(job, run.id, run.params, training.trainer, evaluation)
+    training.finish(RunState.COMPLETE, results, temperature=temperature, **files)
 
 
-def save_weights(job: Job, run: RunRecord, trainer: Trainer, evaluation: Evaluation) -> str:
+def results_of(
+    evaluation: Evaluation, logits: dict[str, np.ndarray], temperature: float | None
+) -> dict[str, SplitResult]:
+    return {
+        split: evaluation.result(split, probabilities_of(own, temperature))
+        for split, own in logits.items()
+    }
+
+
+def save_weights(
+    job: Job,
+    number: int,
+    params: Params,
+    trainer: Learner,
+    evaluation: Evaluation,
+    beside: Mapping[str, np.ndarray] = {},
+) -> str:
     meta = {
-        "params": run.params,
+        "params": params,
         "labels": evaluation.classes,
         "edge_types": trainer.shape.edge_types,
         "tags": trainer.shape.tags,
     }
-    return job.save(f"weights-{run.id}", trainer.model.state_dict(), meta, keep_local=False)
+    arrays = {**trainer.model.state_dict(), **beside}
+    return job.save(f"weights-{number}", arrays, meta, keep_local=False)
 
 
 class _Training:
@@ -98,17 +123,16 @@ class _Training:
         )
 
     @cached_property
-    def _trainer(self) -> Trainer:
-        data = training_data(self._job, self._recipe, self.evaluation)
-        config = MODELS[self._recipe.model].of(self.run.params)
-        trainer = Trainer(data, config, self.run.seed, self._job.lease.parts)
+    def trainer(self) -> Learner:
+        run = self.run
+        trainer = trainer_for(self._job, self._recipe, self.evaluation, run.params, run.seed)
         self._checkpoints.resume(trainer)
         return trainer
 
     def fit(self, goes_on: Callable[[int, float], bool]) -> bool:
         """Whether it trained to the last epoch."""
-        self._writer.rewind(self._trainer.epochs_done)
-        epochs = self._trainer.epochs()
+        self._writer.rewind(self.trainer.epochs_done)
+        epochs = self.trainer.epochs()
         while epoch := self._job.compute(next, epochs, None):
             number, loss, score, seconds = epoch
             log.info("Epoch %d: loss %.4f, dev %s %.4f", number, loss, self._metric, score)
@@ -116,21 +140,18 @@ class _Training:
             if not goes_on(number, score):
                 log.info("Pruned")
                 return False
-            if number < self._trainer.model.config.epochs:
-                self._checkpoints.save_if_due(self._trainer)
+            if number < self.trainer.model.config.epochs:
+                self._checkpoints.save_if_due(self.trainer)
         return True
 
-    def result(self, split: str) -> SplitResult:
-        self._trainer.return_to_best()
-        probabilities = self._job.compute(self._trainer.predict, self.evaluation.positions(split))
-        return self.evaluation.result(split, probabilities)
-
-    def save_weights(self) -> str:
-        return save_weights(self._job, self.run, self._trainer, self.evaluation)
+    def logits(self, split: str) -> np.ndarray:
+        """Of the epoch that was best on dev."""
+        self.trainer.return_to_best()
+        return self._job.compute(self.trainer.logits, self.evaluation.positions(split))
 
     def finish(self, state: RunState, results: dict[str, SplitResult], **values: Any) -> None:
         for split in results.keys() & {"dev", "test"}:
             values[f"{split}_score"] = results[split].scores.overall[self._metric]
-        values["best_epoch"] = self._trainer.best_epoch if results else None
+        values["best_epoch"] = self.trainer.best_epoch if results else None
         values["peak_memory_mb"] = peak_memory_mb()
         self._job.discard(self._writer.finish(state, results, **values))

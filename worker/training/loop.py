@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,9 @@ class TrainingLoop:
         self._random = np.random.default_rng(seed)
         self._epochs, self._device = epochs, device
         self._step = 0
+        self._loss_so_far, self._seconds_so_far = 0.0, 0.0  # of an epoch that is under way
+        self._started = 0.0
+        self.within_epoch: Callable[[], object] = lambda: None  # called where a snapshot is safe
         self.epochs_done = 0
         self.best_epoch: int | None = None
         self._best_score = -math.inf
@@ -41,6 +44,10 @@ class TrainingLoop:
 
     def _train_epoch(self) -> float:
         raise NotImplementedError
+
+    @property
+    def steps_done(self) -> int:
+        return self._step
 
     def _update_weights(self) -> None:
         if self._device.type == "cpu":  # torch would ask CUDA, and fail under an old driver
@@ -50,16 +57,22 @@ class TrainingLoop:
         self._optimiser.zero_grad()
         pulse.beat()
 
+    def _pause(self, loss: float) -> None:
+        """Between two steps. `loss` is the epoch's sum so far."""
+        self._loss_so_far, self._seconds_so_far = loss, time.perf_counter() - self._started
+        self.within_epoch()
+
     def _score_dev(self) -> float:
         raise NotImplementedError
 
     def epochs(self) -> Iterator[Epoch]:
         """Train the remaining epochs."""
         while self.epochs_done < self._epochs:
-            started = time.perf_counter()
+            self._started = time.perf_counter() - self._seconds_so_far
             self.model.train()
             loss = self._train_epoch()
-            seconds = time.perf_counter() - started
+            seconds = time.perf_counter() - self._started
+            self._loss_so_far = self._seconds_so_far = 0.0
             self.epochs_done += 1
             if not math.isfinite(loss):
                 raise Diverged(f"The loss became {loss} in epoch {self.epochs_done}. Lower lr.")
@@ -87,7 +100,8 @@ class TrainingLoop:
         if self._device.type == "cuda":
             tensors["random/cuda"] = torch.cuda.get_rng_state(self._device)
         counts = [self._step, self.epochs_done, self.best_epoch, self._best_score]
-        return tensors, {"counts": counts, "shuffle": self._random.bit_generator.state}
+        so_far, shuffle = [self._loss_so_far, self._seconds_so_far], self._random.bit_generator
+        return tensors, {"counts": counts, "so_far": so_far, "shuffle": shuffle.state}
 
     def restore(self, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> None:
         def section(name: str) -> dict[str, Tensor]:
@@ -106,6 +120,7 @@ class TrainingLoop:
         if self._device.type == "cuda" and "cuda" in random:
             torch.cuda.set_rng_state(random["cuda"].clone(), self._device)
         self._step, self.epochs_done, self.best_epoch, self._best_score = meta["counts"]
+        self._loss_so_far, self._seconds_so_far = meta.get("so_far", (0.0, 0.0))
         self._random.bit_generator.state = meta["shuffle"]
 
 

@@ -1,5 +1,6 @@
 """Trains a relation classifier."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from recli.worker.inputs import devices
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable
+from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.backends.choice import backend_for
 from recli.worker.models.backends.dropout import BatchMasks
 from recli.worker.models.layers.relation_weights import RelationWeights
@@ -33,9 +35,12 @@ class TrainingData:
     train_labels: np.ndarray  # their class numbers, from 0 with no gaps
     dev: np.ndarray
     score_dev: Callable[[np.ndarray], float]  # is given the classes predicted for dev
+    encoder: Callable[[], Pretrained] | None = None
 
 
-class Trainer(TrainingLoop):
+class Learner(TrainingLoop):
+    """A network with its data. A subclass says how it is fitted."""
+
     model: Network
 
     def __init__(self, data: TrainingData, config: ModelConfig, seed: int, parts: int = 1) -> None:
@@ -43,13 +48,31 @@ class Trainer(TrainingLoop):
         super().__init__(config.epochs, seed, data.features.device)
         self._data, self._config, self._parts = data, config, parts
         graphs, labels = data.graphs.switched(**config.switches), int(data.train_labels.max()) + 1
-        self.shape = Shape(data.features.width, labels, graphs.graph.types, graphs.tag_names)
+        names = graphs.graph.types, graphs.tag_names
+        self.shape = Shape(data.features.width, labels, *names, data.encoder)
         self.model = make_network(config, self.shape).to(self._device)
         self.batches = Batches(graphs, data.features, self.model.reach)
+
+    def logits(self, examples: np.ndarray) -> np.ndarray:
+        logits = self.model.logits(self.batches, examples, self._parts)
+        if not np.isfinite(logits).all():
+            raise Diverged(f"Predictions became NaN after epoch {self.epochs_done}. Lower lr.")
+        return logits
+
+    def _score_dev(self) -> float:
+        """Without dev examples, the last epoch is the best."""
+        data = self._data
+        return data.score_dev(self.logits(data.dev).argmax(1)) if len(data.dev) else 0.0
+
+
+class Trainer(Learner):
+    def __init__(self, data: TrainingData, config: ModelConfig, seed: int, parts: int = 1) -> None:
+        super().__init__(data, config, seed, parts)
         self._optimiser = _optimiser_for(self.model, self._device, parts)
+        self._rates = [group["lr"] for group in self._optimiser.param_groups]
         self._class_weights = None
-        if power := {"none": 0, "sqrt": 0.5, "balanced": 1}[config.class_weights]:
-            weights = np.bincount(data.train_labels).astype(np.float32) ** -power
+        if config.class_weights != "none":
+            weights = class_weights(config, data.train_labels)
             self._class_weights = torch.from_numpy(weights).to(self._device)
         self._steps = config.epochs * math.ceil(len(data.train) / config.batch_size)
 
@@ -58,23 +81,20 @@ class Trainer(TrainingLoop):
         """One update on the train examples at `positions`. Returns their mean loss."""
         config = self._config
         share = rise_and_fall(self._step, self._steps, _WARM_UP_SHARE)
-        for group in self._optimiser.param_groups:
-            group["lr"] = config.lr * (share if config.schedule == "linear" else 1)
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * (share if config.schedule == "linear" else 1)
         self._step += 1
-        loss = self._backward(positions) if self._parts == 1 else self._accumulate(positions)
-        if config.optimiser == "sgd":
-            nn.utils.clip_grad_norm_(self.model.parameters(), _LONGEST_SGD_GRADIENT)
+        backward = self._backward if self._parts == 1 else self._accumulate
+        chunks = self.model.chunks(self.batches, self._data.train[positions])
+        first, *others = (backward(positions[chunk], positions) for chunk in chunks)
+        is_sgd = config.optimiser == "sgd"
+        if longest := self.model.longest_gradient or _LONGEST_SGD_GRADIENT * is_sgd:
+            nn.utils.clip_grad_norm_(self.model.parameters(), longest)
         self._update_weights()
-        return loss
+        return sum(others, first)
 
-    def predict(self, examples: np.ndarray) -> np.ndarray:
-        probabilities = self.model.predict(self.batches, examples, self._parts)
-        if np.isnan(probabilities).any():
-            raise Diverged(f"Predictions became NaN after epoch {self.epochs_done}. Lower lr.")
-        return probabilities
-
-    def _backward(self, positions: np.ndarray, whole: np.ndarray | None = None) -> Tensor:
-        """Adds to the gradients. Given the `whole` batch, it adds and returns this part's share."""
+    def _backward(self, positions: np.ndarray, whole: np.ndarray) -> Tensor:
+        """Adds this part's share of the `whole` batch to the gradients, and returns its loss."""
         logits, penalty = self.model(self.batches.of(self._data.train[positions]))
         loss = functional.cross_entropy(
             logits,
@@ -82,13 +102,14 @@ class Trainer(TrainingLoop):
             self._class_weights,
             label_smoothing=self._config.label_smoothing,
         )
-        if whole is not None:
+        if len(positions) < len(whole):
             loss = loss * (self._weight(positions) / self._weight(whole))
             penalty = penalty * (len(positions) / len(whole))
         (loss + penalty).backward()
+        pulse.beat()
         return loss.detach()
 
-    def _accumulate(self, positions: np.ndarray) -> Tensor:
+    def _accumulate(self, positions: np.ndarray, whole: np.ndarray) -> Tensor:
         parts, masks = np.array_split(positions, min(self._parts, len(positions))), BatchMasks()
         cards = [self._device] if self._device.type == "cuda" else []
         for part in parts:
@@ -97,8 +118,7 @@ class Trainer(TrainingLoop):
         losses = []
         for number, part in enumerate(parts):
             with masks.applying(number), torch.random.fork_rng(cards, number < len(parts) - 1):
-                losses.append(self._backward(part, positions))
-            pulse.beat()
+                losses.append(self._backward(part, whole))
         return torch.stack(losses).sum()
 
     def _labels(self, positions: np.ndarray) -> Tensor:
@@ -110,24 +130,34 @@ class Trainer(TrainingLoop):
         return len(positions) if weights is None else weights[self._labels(positions)].sum()
 
     def _train_epoch(self) -> float:
-        order = self._random.permutation(len(self._data.train))
-        losses = (self.step(part) * len(part) for part in _batches(order, self._config.batch_size))
-        return float(sum(losses)) / len(order)
+        random = copy.deepcopy(self._random)  # a snapshot within the epoch draws the same order
+        order = random.permutation(len(self._data.train))
+        batches = _batches(order, self._config.batch_size)
+        loss: Tensor | float = self._loss_so_far
+        for batch in batches[self._step - self.epochs_done * len(batches) :]:
+            loss = loss + self.step(batch) * len(batch)
+            if self.model.has_long_epochs:
+                self._pause(float(loss))
+        self._random = random
+        return float(loss) / len(order)
 
-    def _score_dev(self) -> float:
-        return self._data.score_dev(self.predict(self._data.dev).argmax(1))
+
+def class_weights(config: ModelConfig, labels: np.ndarray) -> np.ndarray:
+    power = {"none": 0, "sqrt": 0.5, "balanced": 1}[config.class_weights]
+    return np.bincount(labels).astype(np.float32) ** -power
 
 
 def _optimiser_for(model: Network, device: torch.device, parts: int) -> torch.optim.Optimizer:
-    lr, decay = model.config.lr, model.config.weight_decay
+    lr, decay, groups = model.config.lr, model.config.weight_decay, model.parameter_groups()
     if model.config.optimiser == "sgd":
-        return torch.optim.SGD(model.parameters(), lr, weight_decay=decay, fused=True)
+        return torch.optim.SGD(groups, lr, weight_decay=decay, fused=True)
     # The compiled kernels update a matrix from one part's gradient, without storing it.
-    backend = backend_for(device, trains_with_adamw=parts == 1)
+    is_plain = parts == len(groups) == 1 and not model.longest_gradient
+    backend = backend_for(device, trains_with_adamw=is_plain)
     for module in model.modules():
         if isinstance(module, RelationWeights):
             module.backend = backend
-    return backend.adamw(model.parameters(), lr, decay)
+    return backend.adamw(groups, lr, decay)
 
 
 def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:

@@ -35,6 +35,18 @@ PERHAPS_SPLIT = (
     *("partition", "subset", "set", "fold", "part", "portion", "phase", "splits", "dataset"),
     *("data_split", "dataset_split", "split_name", "split_type", "data_set", "set_type"),
 )
+OTHERS = "others"  # in a row to predict, the columns that a prediction carries, as JSON
+
+
+def carried(header: Sequence[str], places: Mapping[str, int]) -> dict[str, int]:
+    """The places of the columns that say nothing to a model, by names that are distinct."""
+    read = {at for column, at in places.items() if column in COLUMNS.keys() - {"split", "document"}}
+    found: dict[str, int] = {}
+    for at, name in enumerate(map(str.strip, header)):
+        while not name or name in found:
+            name = f"{name or 'column'}_{at + 1}"
+        found |= {} if at in read else {name: at}
+    return found
 
 
 def plain_name(name: str) -> str:

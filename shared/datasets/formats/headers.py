@@ -1,5 +1,6 @@
 """Where a table's rows begin and what its columns are, with a header or without one."""
 
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from statistics import fmean
 from recli.shared.datasets.example import SPLIT_NAMES
 from recli.shared.datasets.formats.columns import (
     COLUMNS,
+    OTHERS,
     candidates,
+    carried,
     places_of,
     plain_name,
     positions,
@@ -32,6 +35,7 @@ class Header:
     places: dict[str, int]
     names: list[str]  # empty in a table that has no header
     width: int
+    carries: bool = False  # the other columns
 
     def is_example(self, cells: list[str]) -> bool:
         """Neither blank, nor the header again."""
@@ -45,6 +49,11 @@ class Header:
     def _repeat(self) -> list[str]:
         return [name.strip().lower() for name in self.names[: self.width]]
 
+    @cached_property
+    def _carried(self) -> dict[str, int]:
+        names = [*self.names, *[""] * self.width][: self.width]
+        return carried(names, self.places) if self.carries else {}
+
     def values(self, cells: list[str], separator: str = "") -> dict[str, str]:
         """With a `separator`, cells beyond the last column show that a text lacks its quotes."""
         if separator and any(map(str.strip, cells[self.width :])):
@@ -53,7 +62,12 @@ class Header:
                 f"{len(cells)} fields {under} {self.width}. "
                 f"Put double quotes around a text that contains {separator!r}."
             )
-        return {column: cells[at] for column, at in self.places.items() if at < len(cells)}
+        row = {column: cells[at] for column, at in self.places.items() if at < len(cells)}
+        if self._carried:
+            row[OTHERS] = json.dumps(
+                {n: "".join(cells[at : at + 1]) for n, at in self._carried.items()}
+            )
+        return row
 
 
 def _required(reading: Reading) -> set[str]:
@@ -80,7 +94,9 @@ def find_header(name: object, top: Sequence[Cells], reading: Reading) -> Header 
         except InputError as error:
             raise InputError(f"{name}, {where}: {error}") from None
         width = max(at for at, cell in enumerate(cells, 1) if cell.strip())
-        return Header(number, places, cells, max(width, max(places.values()) + 1))
+        return Header(
+            number, places, cells, max(width, max(places.values()) + 1), not reading.needs_labels
+        )
     return None
 
 
@@ -102,8 +118,8 @@ def by_position(name: object, top: Sequence[Cells], reading: Reading) -> Header 
         and not any(mention in text for mention in mentions)
     ):
         log.info("%s, %s is taken for a header, because its text is %r.", name, where, text)
-        return Header(number, placed, first, width)
-    return Header(0, placed, [], width)
+        return Header(number, placed, first, width, not reading.needs_labels)
+    return Header(0, placed, [], width, not reading.needs_labels)
 
 
 def _width(cells: list[str]) -> int:

@@ -17,26 +17,47 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 # Numbers stay as they were written: the label 1.10 is not the label 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+class _Number(str):
+    """As it was written."""
+
+
+_MARKING = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=lambda _: None)
 _SPACE = re.compile(r"\s*")
-_LONGEST_ITEM = 1 << 26
+_LONGEST_ITEM, _LONGEST_NUMBER = 1 << 26, 100
 
 
-def json_items(file: TextFile, noun: str = "item") -> Iterator[tuple[str, Callable[[], Any]]]:
+def as_json(value: Any) -> str:
+    """Of an item that was read with `marks_numbers`."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json.dumps(k)}:{as_json(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(as_json, value))}]"
+    return (
+        value if isinstance(value, _Number) and len(value) < _LONGEST_NUMBER else json.dumps(value)
+    )
+
+
+def json_items(
+    file: TextFile, noun: str = "item", marks_numbers: bool = False
+) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Each record's place, and a function that gives it."""
+    decoder = _MARKING if marks_numbers else _DECODER
     if next(filter(None, map(str.strip, file.lines(80))), "").startswith("["):
-        for number, item in enumerate(_list_items(file), 1):
+        for number, item in enumerate(_list_items(file, decoder), 1):
             yield f"{noun} {number}", partial(lambda item: item, item)
         return
     if file.line_count > MAX_ROWS:
         raise too_many_rows(file)
     for number, line in enumerate(file.lines(), 1):
         if not line.isspace():
-            yield f"line {number}", partial(_line_item, line)
+            yield f"line {number}", partial(_line_item, line, decoder)
 
 
-def _line_item(line: str) -> Any:
+def _line_item(line: str, decoder: json.JSONDecoder) -> Any:
     try:
-        return _DECODER.decode(line)
+        return decoder.decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"not JSON ({_reason(error)}). Give one list, or one complete object on each line."
@@ -47,7 +68,7 @@ def _reason(error: Exception) -> str:
     return getattr(error, "msg", "nested too deeply")
 
 
-def _list_items(file: TextFile) -> Iterator[Any]:
+def _list_items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[Any]:
     chunks, text, at, lines = file.chunks(), "", 0, 1
 
     def read_on() -> bool:
@@ -77,7 +98,7 @@ def _list_items(file: TextFile) -> Iterator[Any]:
             break
         while True:
             try:
-                item, at = _DECODER.raw_decode(text, at)
+                item, at = decoder.raw_decode(text, at)
                 break
             except (ValueError, RecursionError) as error:
                 before = at

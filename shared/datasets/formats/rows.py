@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from recli.shared.datasets.formats.columns import places_of
+from recli.shared.datasets.formats.columns import OTHERS, carried, places_of
 from recli.shared.datasets.formats.headers import (
     HEADER_WITHIN_ROWS,
     Cells,
@@ -19,7 +19,7 @@ from recli.shared.datasets.formats.headers import (
     no_header,
     usual_width,
 )
-from recli.shared.datasets.formats.json_input import json_items
+from recli.shared.datasets.formats.json_input import as_json, json_items
 from recli.shared.datasets.markers import markers_in
 from recli.shared.datasets.records import MAX_ROWS, Reading, Row, fails, too_many_rows
 from recli.shared.errors import InputError
@@ -48,14 +48,22 @@ def read_rows(file: TextFile, head: str, reading: Reading) -> Iterator[Row]:
 
 def _json_rows(file: TextFile, reading: Reading) -> Iterator[Row]:
     places = lru_cache(lambda names: places_of(names, reading.columns))
+    others = lru_cache(lambda names: carried(names, places(names)))
 
     def values(item: Callable[[], Any]) -> dict[str, str]:
         if not isinstance(record := item(), dict):
             raise InputError('expected an object. Write it as {"text": …, "label": …}.')
         cells = [*record.values()]
-        return _strings({column: cells[at] for column, at in places((*record,)).items()})
+        row = _strings({column: cells[at] for column, at in places((*record,)).items()})
+        if not reading.needs_labels:
+            try:
+                row[OTHERS] = as_json({name: cells[at] for name, at in others((*record,)).items()})
+            except RecursionError:
+                raise InputError("a field is nested too deeply. Remove it.") from None
+        return row
 
-    return ((where, partial(values, item)) for where, item in json_items(file))
+    items = json_items(file, marks_numbers=not reading.needs_labels)
+    return ((where, partial(values, item)) for where, item in items)
 
 
 def _strings(record: Mapping[str, object]) -> dict[str, str]:
@@ -65,7 +73,7 @@ def _strings(record: Mapping[str, object]) -> dict[str, str]:
             if name in ("text", "label", "id", "split") or name.endswith(("_start", "_id")):
                 raise InputError(f"{name} must be a string, not a list or an object. Mend it.")
         elif value is not None:  # other lists hold details that recli does not need
-            row[name] = value if isinstance(value, str) else json.dumps(value)
+            row[name] = str(value) if isinstance(value, str) else json.dumps(value)
     return row
 
 

@@ -1,23 +1,18 @@
 """Any encoder reads the pieces of the natural sentence, and gives features of a usable scale."""
 
-import json
-import shutil
-
 import numpy as np
 import pytest
-import sentencepiece
 import torch
 import transformers
 
 from recli.shared.arrays import read_artifact
 from recli.shared.datasets.example import Sentence
-from recli.shared.downloads.encoders import encoder_file, resolve_encoder
 from recli.shared.downloads.parsers import ENGLISH, fetch_parser
-from recli.shared.site import Site
 from recli.worker.pipeline.encode.encoder import TransformerEncoder
 from recli.worker.pipeline.parse.spacy_parser import SpacyParser
 from tests.cases.support import demo_rows, printed, write
-from tests.support.data import SMALL_BERT, encoding_of
+from tests.support.data import encoding_of
+from tests.support.encoders import byte_level, sentence_piece, word_piece
 from tests.support.processes import run
 from tests.support.stages import results_of
 
@@ -25,53 +20,6 @@ TEXTS = [
     "The <e1>engine</e1>s can't burn <e2>oil</e2>-based fuel (5km, São Paulo's).",
     "<e1>Ada</e1> cannot leave <e2>London</e2>.",
 ]
-SMALL = {
-    "hidden_size": 32,
-    "num_hidden_layers": 3,
-    "num_attention_heads": 2,
-    "intermediate_size": 32,
-}
-
-
-def with_tokenizer_of(name, folder):
-    site = Site.from_environment()
-    for file in ("tokenizer.json", "tokenizer_config.json"):
-        shutil.copy(encoder_file(resolve_encoder(name, site), file, site), folder)
-
-
-def word_piece(folder):
-    transformers.BertModel(transformers.BertConfig(**SMALL)).save_pretrained(folder)
-    with_tokenizer_of(SMALL_BERT, folder)
-
-
-def byte_level(folder):
-    """ModernBERT's layers, which leave a state's size free, and a tokenizer built as its is."""
-    ids = dict.fromkeys(("pad", "bos", "eos", "cls", "sep"), 50256)
-    config = transformers.ModernBertConfig(**SMALL, **{f"{k}_token_id": v for k, v in ids.items()})
-    model = transformers.ModernBertModel(config)
-    with torch.no_grad():
-        model.layers[1].mlp.Wo.weight *= 1e5
-    model.save_pretrained(folder)
-    with_tokenizer_of("distilbert/distilgpt2", folder)
-    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
-
-
-def sentence_piece(folder):
-    """DeBERTa-v3's layout, whose only tokenizer is spm.model."""
-    config = transformers.DebertaV2Config(**SMALL, vocab_size=320)
-    transformers.DebertaV2Model(config).save_pretrained(folder)
-    special = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
-    with (folder / "spm.model").open("wb") as file:
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter([row["text"] for row in demo_rows()] + TEXTS * 9),
-            model_writer=file,
-            vocab_size=300,
-            minloglevel=2,
-            **{f"{name}_id": number for number, name in enumerate(special)},
-            **{f"{name}_piece": piece for name, piece in special.items()},
-        )
-    config = {"do_lower_case": False, "vocab_type": "spm"}
-    (folder / "tokenizer_config.json").write_text(json.dumps(config))
 
 
 @pytest.fixture(scope="module", params=[word_piece, byte_level, sentence_piece])

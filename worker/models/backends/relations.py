@@ -1,6 +1,7 @@
 """One weight matrix for each edge type, applied once to each (node, type) pair."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
@@ -95,7 +96,7 @@ class Backend:
     ) -> Relations:
         return Relations(groups, matrices)
 
-    def adamw(self, parameters: Iterable[Tensor], lr: float, decay: float) -> torch.optim.AdamW:
+    def adamw(self, parameters: Iterable[Any], lr: float, decay: float) -> torch.optim.AdamW:
         return torch.optim.AdamW(parameters, lr, weight_decay=decay, fused=True)
 
 

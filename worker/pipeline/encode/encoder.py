@@ -16,12 +16,11 @@ from recli.shared.host import quiet
 from recli.shared.specs.pipeline import Encoding
 from recli.worker.inputs.features import TokenVectors
 from recli.worker.inputs.parses import Words
+from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences, of_words
 from recli.worker.inputs.ragged import offsets_of, select, similar_lengths
 from recli.worker.pipeline.encode.onednn import use_onednn
-from recli.worker.pipeline.encode.pieces import Pieces, of_sentences, of_words
 
 _PIECES_PER_BATCH = 1024
-_LONGEST_WINDOW = 512
 # A piece's root mean square in a layer is brought within these. BERT's nearly always is. An encoder
 # that normalises before its layers, as ModernBERT does, lets some grow a hundredfold.
 _SIZES = (0.25, 1.0)
@@ -48,8 +47,22 @@ def _quietly() -> Iterator[None]:
         yield
 
 
+@_quietly()
+def load_pretrained(folder: Path, **for_tokenizer: bool) -> Pretrained:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        folder, split_special_tokens=True, trust_remote_code=False, **for_tokenizer
+    )
+    if not tokenizer.is_fast:
+        raise InputError(f"{folder} has no fast tokenizer, which alignment needs. Use another.")
+    model = transformers.AutoModel.from_pretrained(
+        folder, dtype=torch.float32, trust_remote_code=False
+    )
+    return Pretrained.of(
+        model.get_encoder() if model.config.is_encoder_decoder else model, tokenizer
+    )
+
+
 class TransformerEncoder:
-    @_quietly()
     def __init__(self, folder: Path, encoding: Encoding, device: torch.device) -> None:
         """Of its layers, 0 is the embeddings and 1 the first transformer layer."""
         pieces, layers = encoding.pieces, range(encoding.layers[0], encoding.layers[1] + 1)
@@ -57,28 +70,12 @@ class TransformerEncoder:
         self._is_bounded = encoding.scale == "bounded"
         # Word by word, a byte-level tokenizer needs the space to see each as the start of a word.
         options = {"add_prefix_space": True} if pieces == "words" else {}
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, split_special_tokens=True, trust_remote_code=False, **options
-        )
-        if not self._tokenizer.is_fast:
-            raise InputError(f"{folder} has no fast tokenizer, which alignment needs. Use another.")
-        model = transformers.AutoModel.from_pretrained(
-            folder, dtype=torch.float32, trust_remote_code=False
-        )
-        config = model.config
-        self._model = (
-            (model.get_encoder() if config.is_encoder_decoder else model).to(device).eval()
-        )
+        model, self._tokenizer, frame = load_pretrained(folder, **options)
+        self._prefix, self._suffix, self._room = frame
+        self._model, config = model.to(device).eval(), model.config
         if device.type == "cpu" and config.model_type in _ONEDNN_MODELS:
             use_onednn(self._model)
         self._layers, self._device, self._width = layers, device, config.hidden_size
-
-        probe = self._tokenizer(["a"], is_split_into_words=True)
-        inner = [i for i, word in enumerate(probe.word_ids()) if word is not None]
-        self._prefix, self._suffix = probe.input_ids[: inner[0]], probe.input_ids[inner[-1] + 1 :]
-        positions = getattr(config, "max_position_embeddings", _LONGEST_WINDOW)
-        longest = min(self._tokenizer.model_max_length, positions, _LONGEST_WINDOW)
-        self._room = longest - len(self._prefix) - len(self._suffix)
 
     @_quietly()
     @torch.inference_mode()

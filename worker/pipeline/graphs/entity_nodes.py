@@ -71,4 +71,5 @@ def with_knowledge(
         spans,
         spread(graphs.tags, 0),
         graphs.tag_names,
+        graphs.passages,
     )

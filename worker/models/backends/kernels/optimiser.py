@@ -46,7 +46,7 @@ class CompiledBackend(Backend):
             return _CompiledRelations(groups, matrices, self._factors)
         return Relations(groups, matrices)
 
-    def adamw(self, parameters: Iterable[Tensor], lr: float, decay: float) -> torch.optim.AdamW:
+    def adamw(self, parameters: Iterable[Any], lr: float, decay: float) -> torch.optim.AdamW:
         optimiser = _FactorAdamW(parameters, lr, weight_decay=decay, fused=True)
         optimiser.factors = self._factors
         return optimiser

@@ -2,12 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from recli.worker.inputs.parses import Words
 from recli.worker.inputs.ragged import expand, offsets_of
+
+_LONGEST_WINDOW = 512
+
+
+class Frame(NamedTuple):
+    """The special pieces around a text, and how many of its own fit between them."""
+
+    prefix: list[int]
+    suffix: list[int]
+    room: int
+
+
+class Pretrained(NamedTuple):
+    """A Hugging Face encoder."""
+
+    model: Any
+    tokenizer: Any
+    frame: Frame
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Any) -> "Pretrained":
+        probe = tokenizer(["a"], is_split_into_words=True)
+        inner = [i for i, word in enumerate(probe.word_ids()) if word is not None]
+        prefix, suffix = probe.input_ids[: inner[0]], probe.input_ids[inner[-1] + 1 :]
+        positions = getattr(model.config, "max_position_embeddings", _LONGEST_WINDOW)
+        positions -= first_position(model)
+        longest = min(tokenizer.model_max_length, positions, _LONGEST_WINDOW)
+        return cls(model, tokenizer, Frame(prefix, suffix, longest - len(prefix) - len(suffix)))
+
+
+def first_position(model: Any) -> int:
+    """RoBERTa's positions start after its padding's id."""
+    embeddings = getattr(model, "embeddings", None)
+    counts_on = hasattr(embeddings, "position_embeddings") and hasattr(embeddings, "padding_idx")
+    return model.embeddings.padding_idx + 1 if counts_on else 0
 
 
 @dataclass(frozen=True)

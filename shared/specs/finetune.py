@@ -1,0 +1,102 @@
+"""The settings of the model `finetune`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from recli.shared.errors import InputError
+from recli.shared.resources import GpuGain
+from recli.shared.specs.models import GraphConfig, InputSize, ModelConfig, Reads, Situation
+from recli.shared.specs.settings import Params, Range, Value, setting, settings_of
+
+_PACKED = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
+_FEWEST_STEPS, _MOST_EPOCHS = 250, 20
+_SMALL_BATCHES_UNTIL = 3000  # training examples
+_PIECES_ON_A_CPU, _PIECES_ON_A_GPU = 1400, 4096
+_MARKED = 6  # the pieces that markers and the frame add
+_OPERATIONS = 65e9  # a second, on a core with AVX2
+_FLOATS_KEPT = 20  # for the backward pass: for each piece, layer and dimension
+
+
+def can_pack(encoder: Mapping[str, Any]) -> bool:
+    """Given its `config.json`."""
+    is_plain = encoder.get("position_embedding_type", "absolute") == "absolute"
+    return encoder.get("model_type") in _PACKED and is_plain and not encoder.get("is_decoder")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinetuneConfig(GraphConfig):
+    network = "recli.worker.models.finetune.network:FinetuneNetwork"
+    reads = Reads.PIECES
+    gpu_gain = GpuGain.MUCH
+    presets: ClassVar[dict[str, tuple[Params, Params]]] = {}
+
+    trained_layers: int | Literal["upper", "all"] = setting(
+        "upper", "The encoder's last N; upper is two thirds", ge=0, le=1000
+    )
+    markers: str = setting("inline", "Around the entities", among=("inline", "shared", "none"))
+    precision: str = setting(
+        "bfloat16", "Of the products in training", among=("bfloat16", "float32"), searchable=False
+    )
+    lr: float = setting(1.5e-4, search=Range(3e-5, 3e-4, log=True))
+    layer_decay: float = setting(
+        0.85, "A layer's rate, as a share of the next one's", gt=0, le=1, search=[0.75, 0.85, 1.0]
+    )
+    head_lr: float = setting(5e-4, "Of the classifier and the graph layers", gt=0, le=10)
+    batch_size: int = setting(32, search=[16, 32])
+    dropout: float = setting(0.1, search=[0.1, 0.2])
+    schedule: str = setting("linear", search=None)
+    weight_decay: float = 0.01
+    epochs: int = 3
+    hidden: int = setting(240, search=None)
+    reverse_edges: bool = setting(True, search=None)
+    self_loops: bool = setting(True, search=None)
+    edge_labels: bool = setting(True, search=None)
+
+    @classmethod
+    def uses(cls, name: str) -> bool:
+        return name != "encoder_layers"
+
+    @classmethod
+    def defaults(cls, at: Situation, optimiser: Value | None = None) -> Params:
+        """A small set gets small batches and more epochs: with too few steps, a run collapses."""
+        params = super().defaults(at, optimiser)
+        batch = cls.batch_size // (2 if at.train_size < _SMALL_BATCHES_UNTIL else 1)
+        epochs = math.ceil(_FEWEST_STEPS / math.ceil(at.train_size / batch))
+        params |= {"batch_size": batch, "epochs": min(max(epochs, cls.epochs), _MOST_EPOCHS)}
+        idle = set()
+        if at.graph == "none" and at.kg == "none":
+            idle = {"hidden", *settings_of(GraphConfig).keys() - settings_of(ModelConfig).keys()}
+        return {key: value for key, value in params.items() if key not in idle}
+
+    @classmethod
+    def rivals(cls, params: Params) -> list[Params]:
+        return [{"lr": float(params["lr"]) / 2}, {"layer": "rgat"}]
+
+    def check_suits(self, encoder: Mapping[str, Any]) -> None:
+        if self.markers == "shared" and not can_pack(encoder):
+            raise InputError(
+                f"markers=shared needs an encoder of one of the types {', '.join(_PACKED)}. "
+                "Choose such an encoder, or markers=inline."
+            )
+
+    def layers_to_train(self, depth: int) -> int:
+        named: dict[object, int] = {"upper": depth - depth // 3, "all": depth}
+        return named.get(self.trained_layers) or min(int(self.trained_layers), depth)
+
+    def pieces_at_once(self, on_gpu: bool) -> int:
+        return _PIECES_ON_A_GPU if on_gpu else _PIECES_ON_A_CPU
+
+    def seconds(self, size: InputSize, trained: int, predicted: int) -> float:
+        """A guess for one core, given how many examples it goes through in all."""
+        forward = 24 * size.width**2 * (size.nodes + _MARKED) / _OPERATIONS
+        backward = 2 * max(self.layers_to_train(size.depth) - 0.6, 0)
+        return forward * ((size.depth - 0.6) * (trained + predicted) + backward * trained)
+
+    def megabytes(self, size: InputSize) -> float:
+        """A trained weight has a gradient, two moments, a rounded copy and its best value."""
+        trained, layer = self.layers_to_train(size.depth), 12 * size.width**2
+        kept = _FLOATS_KEPT * _PIECES_ON_A_CPU * size.width
+        own = size.encoder_megabytes + 4e-6 * trained * (4.5 * layer + kept)
+        return own + (super().megabytes(size) if size.edge_types else 0)

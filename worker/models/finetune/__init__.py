@@ -1,0 +1,1 @@
+"""The model `finetune`: an encoder that is trained, with any graph layers on top."""

@@ -1,0 +1,129 @@
+"""A batch's word pieces with the entities' markers, laid end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from recli.worker.inputs.parses import Passage
+from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences
+from recli.worker.inputs.ragged import offsets_of
+
+# Signs that every encoder knows. New special tokens would start from random vectors.
+_SIGNS = (("@", "*"), ("#", "^"))  # for each role: around the mention, and after its type
+_LONGEST_TYPE = 8  # in pieces
+_MOST_SHARED = 1024  # pieces in a pass, since attention is quadratic in them
+_TEXT = 0
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Each is a sentence with markers. A piece attends to its pass's text and to its own group."""
+
+    ids: np.ndarray
+    positions: np.ndarray
+    groups: np.ndarray  # 0 is the text
+    offsets: np.ndarray
+
+
+class Reading(NamedTuple):
+    """Where an example is among the passes' pieces. `pieces[i]` is part of `tokens[i]`."""
+
+    openings: np.ndarray  # the marker before each mention, or else its first piece
+    pieces: np.ndarray
+    tokens: np.ndarray
+
+
+class _Marked(NamedTuple):
+    text: np.ndarray  # ids
+    appended: np.ndarray  # rows of ids and positions
+    reading: Reading  # as if those followed the text at once
+
+
+class Marker:
+    def __init__(self, pretrained: Pretrained, style: str) -> None:
+        """`style` is the setting `markers`."""
+        self._pretrained, self._style = pretrained, style
+        self._ids = cache(self._tokenise)
+
+    def mark(self, passages: Sequence[Passage]) -> tuple[Passes, list[Reading]]:
+        """Examples whose text has the same pieces share a pass."""
+        texts = list(dict.fromkeys(passage.text for passage in passages))
+        pieces = dict(zip(texts, of_sentences(self._pretrained.tokenizer, texts), strict=True))
+        passes: list[list[np.ndarray]] = []
+        open_pass: dict[bytes, int] = {}
+        placed = []
+        for group, passage in enumerate(passages, 1):
+            text, appended, reading = self._marked(passage, pieces[passage.text])
+            number = open_pass.get(key := text.tobytes(), -1)
+            if number < 0 or _length(passes[number]) > _MOST_SHARED:
+                number = open_pass[key] = len(passes)
+                passes.append([np.stack([text, np.arange(len(text)), np.full_like(text, _TEXT)])])
+            later = (reading.openings >= len(text)) * (_length(passes[number]) - len(text))
+            placed.append((number, reading._replace(openings=reading.openings + later)))
+            passes[number].append(np.vstack([appended, np.full(appended.shape[1], group)]))
+        offsets = offsets_of(list(map(_length, passes)))
+        ids, positions, groups = np.hstack([part for parts in passes for part in parts])
+        return Passes(ids, positions, groups, offsets), [
+            Reading(own.openings + offsets[number], own.pieces + offsets[number], own.tokens)
+            for number, own in placed
+        ]
+
+    def _marked(self, passage: Passage, found: Pieces) -> _Marked:
+        prefix, suffix, room = self._pretrained.frame
+        tokens = np.searchsorted(found.tokens, np.array(passage.spans)) - np.arange(2)
+        ends = found.pieces[tokens]  # each mention's first and last piece
+        markers = [] if self._style == "none" else self._markers(passage.types)
+        inline = markers if self._style == "inline" else []
+        kept = _nearest(len(found.ids), ends, room - sum(map(len, inline)))
+        ends = np.searchsorted(kept, ends)
+
+        # Sorted by these keys, markers go around their mentions, and the outer ones outside.
+        keys = [(place, 0, 0) for place in range(len(kept))]
+        for role, (first, last) in enumerate(ends.tolist() if inline else ()):
+            outer = 2 * (last - first + 1) - role
+            keys += [(first, -1, -outer)] * len(inline[2 * role])
+            keys += [(last, 1, outer)] * len(inline[2 * role + 1])
+        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+        place_of = np.argsort(order) + len(prefix)
+        ids = np.concatenate([np.array(found.ids)[kept], *inline])[order]
+        text = np.concatenate([prefix, ids, suffix]).astype(np.int64)
+
+        starts = offsets_of(list(map(len, markers)))[:-1:2]
+        openings, appended = place_of[ends[:, 0]], np.empty((2, 0), np.int64)
+        if inline:
+            openings = place_of[len(kept) + starts]
+        elif markers:
+            positions = np.repeat(place_of[ends.ravel()], list(map(len, markers)))
+            openings, appended = len(text) + starts, np.stack([np.concatenate(markers), positions])
+        is_read = np.isin(found.pieces, kept, kind="table")
+        pieces = place_of[np.searchsorted(kept, found.pieces[is_read])]
+        return _Marked(text, appended, Reading(openings, pieces, found.tokens[is_read]))
+
+    def _markers(self, types: Sequence[str]) -> list[list[int]]:
+        """Before and after the subject, and then the object."""
+        markers = []
+        for (sign, after_type), kind in zip(_SIGNS, types, strict=True):
+            name = kind.lower().replace("_", " ")
+            typed = self._ids(name)[:_LONGEST_TYPE] + self._ids(after_type) if name else []
+            markers += [self._ids(sign) + typed, self._ids(sign)]
+        return markers
+
+    def _tokenise(self, text: str) -> list[int]:
+        tokenizer = self._pretrained.tokenizer
+        ids = tokenizer(f" {text}", add_special_tokens=False).input_ids
+        return ids or [tokenizer.unk_token_id or 0]
+
+
+def _length(parts: list[np.ndarray]) -> int:
+    return sum(part.shape[1] for part in parts)
+
+
+def _nearest(count: int, ends: np.ndarray, room: int) -> np.ndarray:
+    """Of a sentence that is too long, the pieces nearest to the mentions' ends."""
+    if count <= room:
+        return np.arange(count)
+    distances = np.abs(np.arange(count)[:, None] - ends.ravel()).min(1)
+    return np.sort(np.argsort(distances, kind="stable")[: max(room, ends.size)])

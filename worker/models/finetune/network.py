@@ -1,0 +1,130 @@
+"""A classifier on each entity's marker and mean vector, and on its node after two graph layers."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from recli.shared.specs.finetune import FinetuneConfig
+from recli.worker.inputs import devices
+from recli.worker.inputs.batches import Batch, Batches, Reach
+from recli.worker.inputs.graph import SELF_LOOP
+from recli.worker.inputs.ragged import expand, offsets_of
+from recli.worker.models.backends.dropout import dropout
+from recli.worker.models.backends.messages import on_device_of, rows_of, sum_rows
+from recli.worker.models.finetune.encoders import make_encoder
+from recli.worker.models.finetune.marking import Marker, Reading
+from recli.worker.models.layers.stack import GraphLayers
+from recli.worker.models.network import Network, Shape
+
+_VECTORS = 4  # of an example: two markers and two mentions
+_LETTERS_PER_PIECE = 4
+_AROUND = 8  # about how many pieces an example's markers and frame add
+
+
+class FinetuneNetwork(Network):
+    config: FinetuneConfig
+    longest_gradient = 1.0
+    has_long_epochs = True
+
+    def __init__(self, config: FinetuneConfig, shape: Shape) -> None:
+        super().__init__(config)
+        assert shape.encoder
+        with torch.random.fork_rng(devices=[]):
+            pretrained = shape.encoder()
+        self._marker = Marker(pretrained, config.markers)
+        self.encoder = make_encoder(pretrained, config)
+        self.layers, self.reach = None, Reach.ENTITY_TOKENS
+        if {*shape.edge_types} - {SELF_LOOP}:
+            widths = [shape.width, config.hidden, config.hidden]
+            self.layers = GraphLayers(config.layer, shape.edge_types, widths)
+            self.reach = Reach.GRAPH if self.layers[0].reads_whole_graphs else Reach.TWO_HOPS
+        width = _VECTORS * shape.width + 2 * config.hidden * (self.layers is not None)
+        self.output = nn.Linear(width, shape.labels)
+        # What is frozen is the published encoder's, and is never stored.
+        self.register_state_dict_post_hook(_without_frozen)
+        self.register_load_state_dict_post_hook(_not_missing_frozen)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, float]:
+        passes, readings = self._marker.mark(batch.passages)
+        bags = self._bags(batch, readings)
+        pieces, sizes = np.concatenate([own for own, _ in bags]), np.hstack([n for _, n in bags])
+        wanted, places = np.unique(pieces, return_inverse=True)
+        states = self.encoder(passes, wanted)
+        shares = on_device_of(states, 1 / np.repeat(sizes, sizes))
+        means = sum_rows(states, places, offsets_of(sizes)[:-1], shares)
+        pairs = means[: _VECTORS * len(batch)].view(len(batch), -1)
+        if self.layers is not None:
+            assert batch.field
+            # A token's own vector is zero, and a knowledge graph's node has no pieces.
+            nodes = batch.vectors + means[_VECTORS * len(batch) :]
+            nodes = self.layers(nodes, batch.field.blocks, self.dropout_rate)
+            entities = rows_of(nodes, batch.field.entities.ravel()).view(len(batch), -1)
+            pairs = torch.cat([pairs, entities], 1)
+        return self.output(dropout(pairs, self.dropout_rate)), 0
+
+    def _bags(self, batch: Batch, readings: list[Reading]) -> list[tuple[np.ndarray, Any]]:
+        """Pieces to average, and how many go into each mean: the examples', then the nodes'."""
+        bags: list[tuple[np.ndarray, Any]] = []
+        for own, passage in zip(readings, batch.passages, strict=True):
+            bags += [(own.openings, [1, 1]), _pieces_of(own, *np.transpose(passage.spans))]
+        if self.layers is not None:
+            nodes = np.split(batch.places, offsets_of(batch.lengths)[1:-1])
+            bags += [_pieces_of(own, at, at + 1) for own, at in zip(readings, nodes, strict=True)]
+        return bags
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        config = self.config
+        head = nn.ModuleList(own for own in (self.output, self.layers) if own is not None)
+        parts: list[tuple[nn.Module, float]] = [(head, config.head_lr)]
+        for depth, layer in enumerate(reversed(self.encoder.trained_layers())):
+            parts.append((layer, config.lr * config.layer_decay**depth))
+        return [
+            {"params": weights, "lr": lr, "weight_decay": config.weight_decay * decays}
+            for module, lr in parts
+            for decays in (True, False)
+            if (
+                weights := [
+                    own
+                    for own in module.parameters()
+                    if own.requires_grad and (own.ndim > 1) == decays
+                ]
+            )
+        ]
+
+    def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
+        """By length, so that long sentences need no more memory than short ones."""
+        is_gpu = batches.features.device.type in devices.BATCHED_DEVICES
+        limit = self.config.pieces_at_once(is_gpu)
+        texts = (batches.graphs.passages[number].text for number in examples.tolist())
+        guesses = (max(len(own.words), len(own.text) / _LETTERS_PER_PIECE) for own in texts)
+        ends = np.cumsum([min(guess + _AROUND, limit) for guess in guesses])
+        owners = (ends - 1) * np.ceil(ends[-1] / limit) // ends[-1]
+        cuts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
+        return list(map(slice, cuts, cuts[1:]))
+
+    @property
+    def typed(self) -> bool:
+        return self.layers is not None and super().typed
+
+
+def _pieces_of(own: Reading, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each of these ranges of tokens."""
+    first, last = np.searchsorted(own.tokens, [starts, ends])
+    return own.pieces[expand(first, last - first)[0]], last - first
+
+
+def _frozen(network: nn.Module) -> set[str]:
+    weights = network.named_parameters(remove_duplicate=False)
+    fixed = {name for name, weight in weights if not weight.requires_grad}
+    return fixed | {name for name, _ in network.named_buffers() if name.startswith("encoder.")}
+
+
+def _without_frozen(network: nn.Module, state: dict[str, Tensor], *_: object) -> None:
+    for name in _frozen(network):
+        state.pop(name, None)
+
+
+def _not_missing_frozen(network: nn.Module, found: Any) -> None:
+    found.missing_keys[:] = {*found.missing_keys} - _frozen(network)
