@@ -117,7 +117,9 @@ def s3():
 def empty_database(request, monkeypatch):
     """Points the settings at a database with no tables yet."""
     if request.param == "postgres":
-        monkeypatch.setenv("RECLI_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        server = request.getfixturevalue("postgres")
+        monkeypatch.setenv("RECLI_DATABASE_URL", url := server.new_database())
+        request.addfinalizer(lambda: server.drop_database(url))
 
 
 @pytest.fixture

@@ -187,7 +187,7 @@ class Grid:
             )
             for record in refits:
                 delete_grid(database, record)
-        self._session.say(f"Wrote {out} ({claims.summary}).", *claims.notes())
+        self._session.say(f"Wrote {claims.summary} to {out}.", *claims.notes())
         return path_of(out)
 
     def cancel(self) -> None:

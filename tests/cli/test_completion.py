@@ -25,7 +25,7 @@ def offered(line):
         ("submit-grid --graphs chain,syn+se", ["chain,syn+sem"]),
         ("submit-grid --features bert,g", ["bert,glove"]),
         ("submit-grid --kg wo", ["wordnet-nodes"]),
-        ("submit-grid --preset ", ["paper", "thesis"]),
+        ("submit-grid --preset ", ["best", "paper", "thesis"]),
         ("submit-grid --dataset se", ["semeval", "sentences.csv"]),
         ("data check my", ["file"]),
         ("results ", []),

@@ -94,9 +94,11 @@ def test_published_scores_belong_to_the_real_dataset_alone():
     assert published(*thesis, {"self_loops": False, "bilstm": True}).f1 is None
 
 
-def test_the_default_grid_has_the_papers_34_cells(tmp_path):
+def test_the_default_grid_has_the_papers_34_cells_and_the_baselines(tmp_path):
     shutil.copy(DEMO, tmp_path / "mine.csv")
     cells = plan(dataset=str(tmp_path / "mine.csv"), graphs=None, features=None).cells
+    assert [c.name for c in cells if c.graph in ("", "none")] == ["none bert", "none glove", "bow"]
+    cells = cells[2:-1]
     assert len(cells) == 34
     assert all(published("semeval", "gnn", c.graph, c.features, "none", {}).f1 for c in cells)
 

@@ -159,6 +159,11 @@ class Postgres(Server):
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def drop_database(self, url):
+        """Before its files reach the disk, from which deleting them all can take a minute."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
 
 class PgBouncer(Server):
     """Pools by transaction, and takes its sessions in turn, so that no client keeps one."""

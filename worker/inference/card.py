@@ -27,16 +27,18 @@ class Claims:
 
     @property
     def summary(self) -> str:
-        members = self.chosen.members
-        first, what = members[0].found, f"an ensemble of {len(members)} runs"
+        members, first = self.chosen.members, self.chosen.members[0].found
+        what, about = f"an ensemble of {len(members)} runs", []
         if len(members) == 1:
-            what = first.cell.title()
-            what = what if self.chosen.pools_folds else f"run {first.run.id}: {what}"
+            what = "the model of run" if self.is_refitted else "run"
+            what, about = f"{what} {first.run.id}", [first.cell.title()]
         if not self.is_refitted:
-            return f"{what}; {self.test_score:.3f} on test"
-        if self.refitted_test is None:
-            return f"{what}, trained on all the data; expect about {self.test_score:.3f}"
-        return f"{what}, trained on train and dev; {self.refitted_test:.3f} on test"
+            about.append(f"{self.test_score:.3f} on test")
+        elif self.refitted_test is None:
+            about += ["trained on all the data", f"expect about {self.test_score:.3f}"]
+        else:
+            about += ["trained on train and dev", f"{self.refitted_test:.3f} on test"]
+        return f"{what} ({'; '.join(about)})"
 
     def notes(self) -> Iterator[str]:
         yield from self.chosen.notes

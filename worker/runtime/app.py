@@ -33,6 +33,7 @@ from recli.shared.store.database import Database
 from recli.shared.store.records import GridRecord, WorkerRecord
 from recli.shared.store.schema import open_database
 from recli.worker.runtime.forking import (
+    BOW_MODULES,
     ENCODER_MODULES,
     PYG_MODULES,
     S3_MODULES,
@@ -130,7 +131,8 @@ def _libraries_for(database: Database, options: WorkerOptions) -> list[str]:
     encodes = encodes or "finetune" in spec.get("models", ())
     needs_pyg = any(own not in OWN_LAYERS for own in layers)
     searches = spec.get("trials", 0) != 0  # a parser's training has none
-    return ENCODER_MODULES * encodes + PYG_MODULES * needs_pyg + SEARCH_MODULES * searches
+    bow = BOW_MODULES * ("bow" in spec.get("models", ()))
+    return ENCODER_MODULES * encodes + PYG_MODULES * needs_pyg + SEARCH_MODULES * searches + bow
 
 
 def _connect(site: Site, broker_url: str) -> tuple[Database, Broker, ArtifactStore]:

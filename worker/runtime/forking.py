@@ -28,6 +28,7 @@ ENCODER_MODULES = [
     *(f"transformers.models.auto.{name}_auto" for name in ("modeling", "tokenization")),
     "transformers.models.bert.modeling_bert",
 ]
+BOW_MODULES = ["recli.worker.training.bow_trainer"]
 PYG_MODULES = ["recli.worker.models.layers.pyg"]
 SEARCH_MODULES = ["alembic.command", "optuna.storages._rdb.models"]  # Optuna imports them late
 S3_MODULES = ["boto3.s3.inject"]

@@ -20,7 +20,6 @@ from recli.worker.inputs.parses import Parses, Passage
 from recli.worker.pipeline.graphs.entity_nodes import Knowledge
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
-from recli.worker.training.bow_trainer import BowTrainer
 from recli.worker.training.trainer import Learner, Trainer, TrainingData
 
 
@@ -64,8 +63,11 @@ def trainer_for(
         evaluation.dev_score,
         encoder,
     )
-    trainer = BowTrainer if isinstance(config, BowConfig) else Trainer
-    return trainer(data, config, seed, job.lease.parts)
+    if isinstance(config, BowConfig):
+        from recli.worker.training.bow_trainer import BowTrainer  # scikit-learn takes a second
+
+        return BowTrainer(data, config, seed)
+    return Trainer(data, config, seed, job.lease.parts)
 
 
 def knowledge_of(links: Artifact) -> Knowledge:

@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 import torch
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
 
 from recli.shared.specs.models import BowConfig
 from recli.worker.models.bow import BowNetwork, counts_of
@@ -16,14 +18,11 @@ class BowTrainer(Learner):
     model: BowNetwork
     _config: BowConfig
 
-    def __init__(self, data: TrainingData, config: BowConfig, seed: int, parts: int = 1) -> None:
-        super().__init__(data, config, seed, parts)
+    def __init__(self, data: TrainingData, config: BowConfig, seed: int) -> None:
+        super().__init__(data, config, seed)
         self._seed = seed
 
     def _train_epoch(self) -> float:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import LinearSVC
-
         data, labels = self._data, self._data.train_labels
         counts = counts_of([data.graphs.passages[number] for number in data.train.tolist()])
         self.model.learn_terms(counts)

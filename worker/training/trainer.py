@@ -52,6 +52,7 @@ class Learner(TrainingLoop):
         self.shape = Shape(data.features.width, labels, *names, data.encoder)
         self.model = make_network(config, self.shape).to(self._device)
         self.batches = Batches(graphs, data.features, self.model.reach)
+        self._dev_logits: dict[int, np.ndarray] = {}  # of the best epoch and the latest
 
     def logits(self, examples: np.ndarray) -> np.ndarray:
         logits = self.model.logits(self.batches, examples, self._parts)
@@ -59,10 +60,18 @@ class Learner(TrainingLoop):
             raise Diverged(f"Predictions became NaN after epoch {self.epochs_done}. Lower lr.")
         return logits
 
+    def best_dev_logits(self) -> np.ndarray:
+        """After `return_to_best`. They are computed only if that epoch came before a snapshot."""
+        known = self._dev_logits.get(self.best_epoch or 0)
+        return self.logits(self._data.dev) if known is None else known
+
     def _score_dev(self) -> float:
         """Without dev examples, the last epoch is the best."""
-        data = self._data
-        return data.score_dev(self.logits(data.dev).argmax(1)) if len(data.dev) else 0.0
+        if not len(self._data.dev):
+            return 0.0
+        self._dev_logits = {n: own for n, own in self._dev_logits.items() if n == self.best_epoch}
+        logits = self._dev_logits[self.epochs_done] = self.logits(self._data.dev)
+        return self._data.score_dev(logits.argmax(1))
 
 
 class Trainer(Learner):
