@@ -75,9 +75,6 @@ def conclusion(found: Comparison) -> Iterator[str]:
         yield f"The winner on dev is {winner.title}. `recli results` has each grid's fair score."
     else:
         yield f"The winner on dev is {winner.title}. {chosen_note(found.chosen_test)}"
-    for own in found.unbeaten:
-        what = "No model beats the baseline" if own.is_bow else "No graph beats having none"
-        yield f"{what}: on test, none is really better than {own.title}, with {own.test_mean:.3f}."
     if len(found.cells) == 1:
         yield "There is no other cell to compare it with."
     if not found.shares_dev:
@@ -92,5 +89,8 @@ def conclusion(found: Comparison) -> Iterator[str]:
         if names := [cell.title for cell in found.cells if cell.verdict == verdict]:
             more = f"; and {len(names) - _NAMED} more" if names[_NAMED:] else ""
             yield f"{words}: {'; '.join(names[:_NAMED])}{more}."
+    for own in found.unbeaten:
+        what = "No model beats the baseline" if own.is_bow else "No graph beats having none"
+        yield f"{what}: on test, none is really better than {own.title}, with {own.test_mean:.3f}."
     if found.unfinished:
         yield f"Left out: {count(found.unfinished, 'cell')} with no final run yet."

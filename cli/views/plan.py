@@ -30,11 +30,8 @@ def plan_notes(plan: Plan, misfits: list[str]) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in (*check(dataset).warnings(), *misfits))
     yield from (f"{name} is from {source}" for name, source in plan.sources.items())
     if plan.reasons:
-        names = {name: getattr(spec, name) for name in ("models", "features", "graphs")}
-        flags = {name: ",".join(own) for name, own in names.items()}
-        flags |= {name: getattr(spec, name) for name in ("parser", "folds") if getattr(spec, name)}
-        picked = "; ".join(f"{name} {value}" for name, value in flags.items())
-        yield f"The preset picked: {picked}. That is {'; '.join(plan.reasons)}."
+        yield "The preset picked:"
+        yield from (f"  {reason}" for reason in plan.reasons)
     trials = {len(cell.trials) // len(cell.recipes) for cell in plan.cells}
     each = f"{'up to ' * (len(trials) > 1)}{count(max(trials), 'trial')}"
     each += f" and {count(spec.seeds, 'seed')}{' in each fold' * bool(spec.folds)}"

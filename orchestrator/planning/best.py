@@ -43,27 +43,35 @@ def picks(spec: GridSpec, dataset: Dataset, workforce: Workforce) -> Iterator[Pi
     """From the most thorough to the quickest. What the user has given stays."""
     foreign = foreign_to("en", sample_of(dataset.examples))
     encoders, quick = _MULTILINGUAL if foreign else _ENGLISH
-    reasons = [f"encoders for {'many languages' if foreign else 'English'}"] * (not spec.features)
     usual: dict[str, Any] = {"models": ["finetune", "gnn", "bow"], "graphs": ["none", "syn"]}
-    if foreign and foreign.parser and not spec.parser:
+    if foreign and foreign.parser:
         usual["parser"] = foreign.parser
-        reasons.append(f"a parser for '{foreign.language}'")
-    if dataset.split.folds and not spec.folds:
-        reasons.append("folds, because one test split of so few examples would say little")
-    ladder = [
-        (encoders, 4, 3, False, "a search, and a graph on each trained encoder"),
-        (encoders, 0, 3, False, "a graph on each trained encoder, and no search"),
-        (encoders[:1], 0, 3, True, "one encoder, and no search"),
-        (encoders[:1], 0, 2, True, "one encoder, two seeds and no search"),
-        ([quick], 0, 2, True, "a small encoder, two seeds and no search"),
-        ([quick], 0, 1, True, "a small encoder, one seed and no search"),
+    ladder = [  # the encoders, trials and seeds, and whether a trained encoder goes without a graph
+        (encoders, 4, 3, False),
+        (encoders, 0, 3, False),
+        (encoders[:1], 0, 3, True),
+        (encoders[:1], 0, 2, True),
+        ([quick], 0, 2, True),
+        ([quick], 0, 1, True),
     ]
-    for features, trials, seeds, is_thrifty, reason in ladder[0 if workforce.gpu_slots else 2 :]:
+    for features, trials, seeds, is_thrifty in ladder[0 if workforce.gpu_slots else 2 :]:
         own = usual | {"features": features, "trials": trials, "seeds": seeds}
-        left_open = {key: value for key, value in own.items() if key not in spec.model_fields_set}
-        is_thrifty &= "graphs" in left_open
-        yield Pick(
-            spec.model_copy(update=left_open),
-            [*reasons, f"for these workers, {reason}"],
-            is_thrifty,
+        picked = {key: value for key, value in own.items() if key not in spec.model_fields_set}
+        folds = (
+            {"folds": len(dataset.split.folds)} if dataset.split.folds and not spec.folds else {}
         )
+        reasons = list(_reasons(picked | folds, foreign.language if foreign else "en"))
+        yield Pick(spec.model_copy(update=picked), reasons, is_thrifty and "graphs" in picked)
+
+
+def _reasons(picked: dict[str, Any], language: str) -> Iterator[str]:
+    for keys, why in (
+        (("models", "graphs"), "to have frozen models and a baseline beside the trained encoder"),
+        (("features", "parser"), f"for the language '{language}'"),
+        (("folds",), "because one test split of so few examples would say little"),
+        (("trials", "seeds"), "for the workers at hand"),
+    ):
+        values = {key: picked[key] for key in keys if key in picked}
+        texts = (f"--{k} {','.join(v) if isinstance(v, list) else v}" for k, v in values.items())
+        if values:
+            yield f"{' '.join(texts)}, {why}"

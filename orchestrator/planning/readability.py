@@ -43,7 +43,7 @@ def _misfits(plan: Plan, site: Site) -> Iterator[tuple[str, str]]:
         yield "The labeller of the graph sem is for English.", "add --graphs none,chain,syn"
 
     other_features = f"add --features {MULTILINGUAL_ENCODER}"
-    names = plan.spec.features or []
+    names = {cell.features for cell in plan.cells}
     if "glove" in names and site.glove_path:
         yield from ((p, other_features) for p in _unknown_words(texts, site, foreign))
     for name in ("bert", "glove" if site.glove_path is None else ""):

@@ -81,9 +81,13 @@ def _read_labels(
     given: Path, reading: Reading, columns: tuple[str, ...], skipped: Counter[str]
 ) -> _Labels:
     found: _Labels = {}
+    unanswered = 0
     with rereadable(given) as (path, name):
         for where, written_id, written in _lines(path, name, reading, columns, skipped):
             example_id, label = tidy_label(written_id), tidy_label(written)
+            if example_id and written == "" and columns == _ANSWERS:  # as --threshold leaves it
+                unanswered += 1
+                continue
             if not (example_id and label):
                 raise InputError(f"{name}, {where}: expected an id, a tab and a label. Add them.")
             if example_id in found:
@@ -92,7 +96,7 @@ def _read_labels(
                     "Keep one label for each id."
                 )
             found[example_id] = where, label
-    if not found:
+    if not (found or unanswered):
         raise InputError(f"{name} is empty. It needs an id, a tab and a label on each line.")
     return found
 

@@ -13,10 +13,11 @@ from recli.shared.specs.settings import Params, Range, Value, setting, settings_
 _PACKED = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
 _FEWEST_STEPS, _MOST_EPOCHS = 250, 20
 _SMALL_BATCHES_UNTIL = 3000  # training examples
-_PIECES_ON_A_CPU, _PIECES_ON_A_GPU = 1400, 4096
+_KEPT_ON_A_CPU, _KEPT_ON_A_GPU = 8800, 32_000  # pieces, times the layers that are trained
+_FEWEST_KEEPING = 4
 _MARKED = 6  # the pieces that markers and the frame add
 _OPERATIONS = 65e9  # a second, on a core with AVX2
-_FLOATS_KEPT = 20  # for the backward pass: for each piece, layer and dimension
+_FLOATS_KEPT = 36  # for each piece, trained layer and dimension, with what malloc wastes
 
 
 def can_pack(encoder: Mapping[str, Any]) -> bool:
@@ -39,7 +40,7 @@ class FinetuneConfig(GraphConfig):
     precision: str = setting(
         "bfloat16", "Of the products in training", among=("bfloat16", "float32"), searchable=False
     )
-    lr: float = setting(1.5e-4, search=Range(3e-5, 3e-4, log=True))
+    lr: float = setting(1.5e-4, "Of the encoder's last layer", search=Range(3e-5, 3e-4, log=True))
     layer_decay: float = setting(
         0.85, "A layer's rate, as a share of the next one's", gt=0, le=1, search=[0.75, 0.85, 1.0]
     )
@@ -48,7 +49,7 @@ class FinetuneConfig(GraphConfig):
     dropout: float = setting(0.1, search=[0.1, 0.2])
     schedule: str = setting("linear", search=None)
     weight_decay: float = 0.01
-    epochs: int = 3
+    epochs: int = setting(3, "More on small sets, to make 250 steps")
     hidden: int = setting(240, search=None)
     reverse_edges: bool = setting(True, search=None)
     self_loops: bool = setting(True, search=None)
@@ -85,8 +86,10 @@ class FinetuneConfig(GraphConfig):
         named: dict[object, int] = {"upper": depth - depth // 3, "all": depth}
         return named.get(self.trained_layers) or min(int(self.trained_layers), depth)
 
-    def pieces_at_once(self, on_gpu: bool) -> int:
-        return _PIECES_ON_A_GPU if on_gpu else _PIECES_ON_A_CPU
+    def pieces_at_once(self, depth: int, on_gpu: bool) -> int:
+        """Fewer where more layers keep theirs for the backward pass."""
+        layers = max(self.layers_to_train(depth), _FEWEST_KEEPING)
+        return (_KEPT_ON_A_GPU if on_gpu else _KEPT_ON_A_CPU) // layers
 
     def seconds(self, size: InputSize, trained: int, predicted: int) -> float:
         """A guess for one core, given how many examples it goes through in all."""
@@ -97,6 +100,6 @@ class FinetuneConfig(GraphConfig):
     def megabytes(self, size: InputSize) -> float:
         """A trained weight has a gradient, two moments, a rounded copy and its best value."""
         trained, layer = self.layers_to_train(size.depth), 12 * size.width**2
-        kept = _FLOATS_KEPT * _PIECES_ON_A_CPU * size.width
+        kept = _FLOATS_KEPT * self.pieces_at_once(size.depth, on_gpu=False) * size.width
         own = size.encoder_megabytes + 4e-6 * trained * (4.5 * layer + kept)
         return own + (super().megabytes(size) if size.edge_types else 0)

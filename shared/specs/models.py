@@ -219,8 +219,8 @@ class BowConfig(ModelConfig):
     reads = Reads.WORDS
     gpu_gain = GpuGain.NONE
 
-    c: float = setting(1.0, "Higher fits train more closely", gt=0, le=1e4, search=[0.3, 1.0, 3.0])
-    class_weights: str = "balanced"
+    c: float = setting(1.0, "Higher fits train more closely", gt=0, le=1e4, search=[0.5, 1.0, 4.0])
+    class_weights: str = "sqrt"
     epochs: int = 1
 
     @classmethod

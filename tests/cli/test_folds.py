@@ -117,6 +117,9 @@ def test_an_ensemble_and_its_refit_have_the_scores_that_their_cards_claim(
         f1 = score([*found.gold], [*found.predicted], "no_relation").overall["micro_f1"]
         claimed = f"dev, and has {f1:.3f} on test" if refit else f"on dev and {f1:.3f} on test."
         assert claimed in (folder / "README.md").read_text() and (folder / "member-2").exists()
+    (row,) = recli.load(folder).predict(test[:1], explain=True).itertuples()
+    assert sum(row.explanation["contributions"].values()) == pytest.approx(row.confidence, abs=1e-3)
+    assert row.explanation["words"] and row.explanation["edges"]
     assert learnt[-1] == (train | dev, set())
     kept = [
         json.loads((tmp_path / n / "member-1/model.json").read_text()) for n in ("plain", "again")

@@ -11,10 +11,11 @@ from recli.shared.arrays import read_artifact
 from recli.shared.errors import InputError
 from recli.shared.registry import MODELS
 from recli.shared.site import Site
+from recli.shared.specs.models import Reads
 from recli.worker.inference.manifest import WEIGHTS_FILE, damaged, read_manifest, read_members
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.devices import default_device
-from recli.worker.inputs.examples import MASK, ExampleGraphs
+from recli.worker.inputs.examples import MASK, ROLES, ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
 from recli.worker.models.network import Network, Shape, make_network
 from recli.worker.pipeline.knowledge.new_pairs import Edits, ModelKnowledge
@@ -53,6 +54,13 @@ class Classifier:
             raise InputError(f"There is no fact {fact} to remove. Check its direction.")
         return found
 
+    @property
+    def reads_types(self) -> bool:
+        """Whether it reads text, and had the entities' types in it."""
+        had_types = bool({*self.manifest.tags[MASK]} - {"", *ROLES})
+        is_marked = self.manifest.params.get("markers") != "none"
+        return self._config.reads != Reads.VECTORS and had_types and is_marked
+
     def logits(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
         """Calibrated, if the model is."""
         features = FeatureTable(vectors, self._device)
@@ -78,6 +86,8 @@ class Classifier:
         graphs, trained = graphs.switched(**self._config.switches), self.manifest.tags
         if typed:
             graphs = replace(graphs, graph=graphs.graph.retyped(self.manifest.edge_types))
+        if not self.reads_types:
+            graphs = replace(graphs, passages=[p._replace(types=("", "")) for p in graphs.passages])
         is_masked = self.manifest.params.get("mask_entities")
         if is_masked and (new := {*graphs.tag_names[MASK]} - {*trained[MASK]}):
             raise InputError(

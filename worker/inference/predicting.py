@@ -51,7 +51,7 @@ class Prediction:
         self._imported: dict[str, Any] = {}
         self._answers: list[str | None] = []
         self._leaks: list[bool] = []  # for each example so far, whether the vectors knew its edge
-        self._explains, self._threshold = False, 0.0
+        self._threshold = 0.0
         self._unparsed, self._coverage = Counter[str](), Counter[str]()
 
     def add_parses(self, files: Sequence[Path], encoding: str | None) -> None:
@@ -69,7 +69,7 @@ class Prediction:
     def rows(self, explains: bool, threshold: float, top: int) -> Iterator[dict[str, Any]]:
         """One for each example, in order."""
         is_labelled, labels = any(e.label for e in self.examples), self._manifest.labels
-        self._explains, self._threshold, members = explains, threshold, self._model.members
+        self._threshold, members = threshold, self._model.members
         for start, stop in shards_of(len(self.examples)):
             prepared = self._prepared(examples := self.examples[start:stop])
             logits = [m.logits(p.graphs, p.vectors) for m, p in zip(members, prepared, strict=True)]
@@ -83,7 +83,7 @@ class Prediction:
                     row[f"predicted_{rank}"] = labels[other]
                     row[f"confidence_{rank}"] = float(own[other])
                 if explains:
-                    row["explanation"] = explain(members[0], prepared[0], number, best)
+                    row["explanation"] = explain(self._model, prepared, number, best)
                 yield row | self._carried(start + number, row)
 
     def _prepared(self, examples: Sequence[Example]) -> list[Prepared]:
@@ -127,8 +127,13 @@ class Prediction:
                 f"{unsure:,} of the {len(self._answers):,} examples have no label, because their "
                 f"confidence is below {self._threshold:g}. A score counts them as unanswered."
             )
-        if self._explains and self._model.members[1:]:
-            yield "The explanations are those of the ensemble's weightiest member."
+        if any(member.reads_types for member in self._model.members) and (
+            untyped := sum(not any(example.sentence.types) for example in self.examples)
+        ):
+            yield (
+                f"The model has learnt from types, and {untyped:,} of the examples have none. "
+                "It does better with subject_type and object_type, or --types."
+            )
         for name, count in self._unparsed.items():
             remedy = " Give --parses." if self._semantic[name].method == "import" else ""
             yield f"{count:,} of the examples have no {name} parse, and so no such edges.{remedy}"

@@ -32,8 +32,8 @@ class Pretrained(NamedTuple):
         probe = tokenizer(["a"], is_split_into_words=True)
         inner = [i for i, word in enumerate(probe.word_ids()) if word is not None]
         prefix, suffix = probe.input_ids[: inner[0]], probe.input_ids[inner[-1] + 1 :]
-        positions = getattr(model.config, "max_position_embeddings", _LONGEST_WINDOW)
-        positions -= first_position(model)
+        most = getattr(model.config, "max_position_embeddings", -1)  # XLNet's is -1, for no limit
+        positions = most - first_position(model) if most > 0 else _LONGEST_WINDOW
         longest = min(tokenizer.model_max_length, positions, _LONGEST_WINDOW)
         return cls(model, tokenizer, Frame(prefix, suffix, longest - len(prefix) - len(suffix)))
 
@@ -60,6 +60,7 @@ def of_sentences(tokenizer: Any, sentences: Sequence[Words]) -> list[Pieces]:
         [sentence.text for sentence in sentences],
         add_special_tokens=False,
         return_offsets_mapping=True,
+        verbose=False,  # about a text that is too long, which its reader cuts
     )
     found = []
     for sentence, ids, offsets in zip(

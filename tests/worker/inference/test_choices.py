@@ -39,6 +39,10 @@ def test_a_threshold_keeps_every_row_and_top_ranks_the_labels(model, tmp_path):
     assert (
         len(done.stdout.splitlines()) == 20 and "10 of the 30 examples have no label" in done.stderr
     )
+    for form in ("csv", "json"):
+        answers = run("predict", model, file, "--threshold", repr(middle), "--format", form).stdout
+        (tmp_path / f"answers.{form}").write_text(answers)
+        assert printed("score", file, tmp_path / f"answers.{form}")["unanswered"] == 10
     for flags in (["--threshold", "80"], ["--threshold", "nan"], ["--top", "0"]):
         assert "cannot be" in refusal("predict", model, file, *flags)
 
@@ -61,3 +65,10 @@ def test_a_frames_other_columns_keep_their_types(model):
     frame["seen"] = pd.date_range("2020-01-01", periods=30)
     found = recli.load(model).predict(frame, threshold=1, top=2)
     assert found.seen.equals(frame.seen) and found.predicted.isna().all() and "key" not in found
+
+
+def test_types_change_nothing_for_a_model_that_never_saw_any(model):
+    sentence = ROWS[0]["text"]
+    assert printed("predict", model, sentence, "--types", "A,B") == printed(
+        "predict", model, sentence
+    )

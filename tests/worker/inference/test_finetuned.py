@@ -49,6 +49,7 @@ def test_a_real_encoder_learns_and_its_export_explains_itself(sqlite, dataset, t
     assert_export_repeats(dataset, tmp_path)
     assert (tmp_path / "model" / "weights.safetensors").stat().st_size < 15e6  # two layers of six
     (row,) = printed("predict", tmp_path / "model", SENTENCE, "--explain", "--types", "PER,")
+    assert "1 of the examples have none" in run("predict", tmp_path / "model", SENTENCE).stderr
     why = row["explanation"]
     assert row["predicted"] == "born_in" and why["words"][0]["word"] in ("born", "Bonn", "in")
     assert sum(why["contributions"].values()) == pytest.approx(row["confidence"], abs=1e-3)

@@ -60,6 +60,7 @@ class Encoder(nn.Module):
         lists = (own for own in self.model.modules() if isinstance(own, nn.ModuleList))
         # ALBERT has one layer, which it repeats.
         self._layers = list(next((own for own in lists if len(own) == depth), [self.model]))
+        self.depth: int = depth or len(self._layers)
         self._frozen = len(self._layers) - config.layers_to_train(len(self._layers))
         self.model.requires_grad_(False)
         for layer in self.trained_layers():

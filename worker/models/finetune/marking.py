@@ -71,6 +71,14 @@ class Marker:
             for number, own in placed
         ]
 
+    def lengths(self, passages: Sequence[Passage]) -> np.ndarray:
+        """About how many pieces each would have alone."""
+        prefix, suffix, room = self._pretrained.frame
+        texts = [passage.text.text for passage in passages]
+        ids = self._pretrained.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
+        markers = [sum(map(len, self._markers(passage.types))) for passage in passages]
+        return np.minimum(list(map(len, ids)), room) + markers + len(prefix + suffix)
+
     def _marked(self, passage: Passage, found: Pieces) -> _Marked:
         prefix, suffix, room = self._pretrained.frame
         tokens = np.searchsorted(found.tokens, np.array(passage.spans)) - np.arange(2)

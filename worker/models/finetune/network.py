@@ -19,8 +19,6 @@ from recli.worker.models.layers.stack import GraphLayers
 from recli.worker.models.network import Network, Shape
 
 _VECTORS = 4  # of an example: two markers and two mentions
-_LETTERS_PER_PIECE = 4
-_AROUND = 8  # about how many pieces an example's markers and frame add
 
 
 class FinetuneNetwork(Network):
@@ -96,10 +94,9 @@ class FinetuneNetwork(Network):
     def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
         """By length, so that long sentences need no more memory than short ones."""
         is_gpu = batches.features.device.type in devices.BATCHED_DEVICES
-        limit = self.config.pieces_at_once(is_gpu)
-        texts = (batches.graphs.passages[number].text for number in examples.tolist())
-        guesses = (max(len(own.words), len(own.text) / _LETTERS_PER_PIECE) for own in texts)
-        ends = np.cumsum([min(guess + _AROUND, limit) for guess in guesses])
+        limit = self.config.pieces_at_once(self.encoder.depth, is_gpu)
+        passages = [batches.graphs.passages[number] for number in examples.tolist()]
+        ends = np.cumsum(self._marker.lengths(passages))
         owners = (ends - 1) * np.ceil(ends[-1] / limit) // ends[-1]
         cuts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
         return list(map(slice, cuts, cuts[1:]))

@@ -1,0 +1,1 @@
+"""Other heads for `finetune`, from the papers that hold SemEval's records."""
