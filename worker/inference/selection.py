@@ -10,7 +10,7 @@ import numpy as np
 from recli.orchestrator.analysis.lineage import Lineage, lineage
 from recli.orchestrator.queue.lookup import cells_of
 from recli.orchestrator.queue.summaries import Seed, seeds_of
-from recli.shared.calibration import UNKNOWN, fit_pooling
+from recli.shared.calibration import UNKNOWN, fit_pooling, fit_temperature
 from recli.shared.errors import InputError
 from recli.shared.metrics import score
 from recli.shared.store.artifacts import ArtifactStore, DamagedArtifact
@@ -157,6 +157,8 @@ def choose_members(
         if loss - pooling.loss < max(_LEAST_GAIN, _LEAST_SHARE * loss):
             break
         members, loss = [*members, number], pooling.loss
-        if score_of(np.tensordot(pooling.weights, [logits[own] for own in members], 1)) >= least:
-            chosen = dict(zip(members, pooling.weights.tolist(), strict=True))
+        together = np.tensordot(pooling.weights, [logits[own] for own in members], 1)
+        if score_of(together) >= least:
+            weights = pooling.weights / fit_temperature(together, classes)
+            chosen = dict(zip(members, weights.tolist(), strict=True))
     return chosen

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from recli.shared import pulse
 from recli.shared.specs.models import ModelConfig
+from recli.worker.hardware.heap import release_free_memory
 from recli.worker.inputs import devices
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.examples import ExampleGraphs
@@ -25,6 +26,7 @@ from recli.worker.training.loop import Diverged, TrainingLoop, rise_and_fall
 
 _WARM_UP_SHARE = 0.1
 _LONGEST_SGD_GRADIENT = 5.0
+_STEPS_BETWEEN_RELEASES = 12
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,8 @@ class Trainer(Learner):
         for batch in batches[self._step - self.epochs_done * len(batches) :]:
             loss = loss + self.step(batch) * len(batch)
             if self.model.has_long_epochs:
+                if self._device.type == "cpu" and not self._step % _STEPS_BETWEEN_RELEASES:
+                    release_free_memory()
                 self._pause(float(loss))
         self._random = random
         return float(loss) / len(order)
