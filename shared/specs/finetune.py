@@ -12,7 +12,6 @@ from recli.shared.specs.settings import Params, Range, Value, setting, settings_
 
 _PACKED = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
 _FEWEST_STEPS, _MOST_EPOCHS = 250, 20
-_SMALL_BATCHES_UNTIL = 3000  # training examples
 _KEPT_ON_A_CPU, _KEPT_ON_A_GPU = 8800, 32_000  # pieces, times the layers that are trained
 _FEWEST_KEEPING = 4
 _MARKED = 6  # the pieces that markers and the frame add
@@ -40,12 +39,12 @@ class FinetuneConfig(GraphConfig):
     precision: str = setting(
         "bfloat16", "Of the products in training", among=("bfloat16", "float32"), searchable=False
     )
-    lr: float = setting(1.5e-4, "Of the encoder's last layer", search=Range(3e-5, 3e-4, log=True))
+    lr: float = setting(1e-4, "Of the encoder's last layer", search=Range(3e-5, 3e-4, log=True))
     layer_decay: float = setting(
-        0.85, "A layer's rate, as a share of the next one's", gt=0, le=1, search=[0.75, 0.85, 1.0]
+        0.95, "A layer's rate, as a share of the next one's", gt=0, le=1, search=[0.85, 0.95]
     )
     head_lr: float = setting(5e-4, "Of the classifier and the graph layers", gt=0, le=10)
-    batch_size: int = setting(32, search=[16, 32])
+    batch_size: int = setting(16, search=[16, 32])
     dropout: float = setting(0.1, search=[0.1, 0.2])
     schedule: str = setting("linear", search=None)
     weight_decay: float = 0.01
@@ -61,11 +60,10 @@ class FinetuneConfig(GraphConfig):
 
     @classmethod
     def defaults(cls, at: Situation, optimiser: Value | None = None) -> Params:
-        """A small set gets small batches and more epochs: with too few steps, a run collapses."""
+        """A small set gets more epochs: with too few steps, a run collapses."""
         params = super().defaults(at, optimiser)
-        batch = cls.batch_size // (2 if at.train_size < _SMALL_BATCHES_UNTIL else 1)
-        epochs = math.ceil(_FEWEST_STEPS / math.ceil(at.train_size / batch))
-        params |= {"batch_size": batch, "epochs": min(max(epochs, cls.epochs), _MOST_EPOCHS)}
+        epochs = math.ceil(_FEWEST_STEPS / math.ceil(at.train_size / cls.batch_size))
+        params["epochs"] = min(max(epochs, cls.epochs), _MOST_EPOCHS)
         idle = set()
         if at.graph == "none" and at.kg == "none":
             idle = {"hidden", *settings_of(GraphConfig).keys() - settings_of(ModelConfig).keys()}
