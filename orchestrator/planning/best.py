@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 8 * 3600  # a night
 FEW_TEST_EXAMPLES = 300  # with fewer, the winner changes with the split
 _FOLDS, _FEWEST_SENTENCES, _TEST_SHARE = 5, 50, 0.15
 
-# The base-size encoders, best first, and then a quicker one.
+# Base-size encoders, and then a quicker one. The order is that of the literature.
 _ENGLISH = (["FacebookAI/roberta-base", "bert"], "distilbert/distilbert-base-uncased")
 _MULTILINGUAL = (
     ["FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased"],

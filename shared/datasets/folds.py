@@ -59,11 +59,8 @@ def folded(corpus: Corpus, count: int, seed: int, sample: int | None) -> Split:
 
 def _deal(strata: Strata, count: int) -> np.ndarray:
     """Each row's fold. Large groups go first, each to the fold with least of its label."""
-    held, fold_of = (
-        np.zeros((strata.of_group.max() + 1, count), np.int64),
-        np.empty_like(strata.sizes),
-    )
-    totals = np.zeros(count, np.int64)
+    held = np.zeros((strata.of_group.max() + 1, count), np.int64)
+    fold_of, totals = np.empty_like(strata.sizes), np.zeros(count, np.int64)
     for group in np.lexsort((strata.of_group, -strata.sizes // np.median(strata.sizes))).tolist():
         own = held[strata.of_group[group]]
         fold_of[group] = fold = np.lexsort((totals, own, totals > 0))[0]

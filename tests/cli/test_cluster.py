@@ -41,8 +41,9 @@ def worker(postgres, redis_server, s3, tmp_path, monkeypatch):
         process.wait()
 
 
-def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_server):
+def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_server, tmp_path):
     command = [*GRID, "--graphs", "syn", "--features", "glove", "--trials", "6", "--epochs", "18"]
+    command += ["--seeds", "2"]
     name = recli(*command, "--detach").stdout.strip()
     assert "recli worker --queues parse" in run("status", name).stdout
     assert worker("--queues", "parse,kg", "--exit-when-idle", "1").wait() == 0
@@ -55,6 +56,7 @@ def test_workers_on_their_own_queues_meet_in_one_study(worker, postgres, redis_s
     assert len(sql("SELECT DISTINCT params FROM runs WHERE kind = 'trial'")) == 6
     assert sql("SELECT count(*) AS n FROM trials GROUP BY study_id") == [{"n": 6}]
     assert "±" in recli(*command).stdout
+    assert "trained on train and dev" in run("export", "--refit", "--out", tmp_path / "m").stderr
 
     written = str(sql("SELECT * FROM recli_job_log")) + str(sql("SELECT * FROM recli_grid"))
     for process in trainers:

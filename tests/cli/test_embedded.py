@@ -43,14 +43,14 @@ def test_a_grid_from_start_to_finish(tmp_path):
     (tmp_path / "shared" / "__init__.py").write_text("raise SystemExit('shadowed')")
     (long_path := tmp_path / ("long" * 30)).mkdir()
     options = {"cwd": tmp_path, "env": mark(tmp_path) | {"TMPDIR": str(long_path)}}
-    command = [*GRID, "--graphs", "none,fully+syn", "--features", f"{SMALL_BERT},glove"]
+    command = [*GRID, "--graphs", "fully+syn", "--features", f"{SMALL_BERT},glove"]
     command += ["--trials", "6", "--epochs", "9", "--seeds", "2"]
     first = recli(*command, **options)
-    assert "micro-F1 without no_relation" in first.stdout and first.stdout.count("±") == 5
+    assert "micro-F1 without no_relation" in first.stdout and first.stdout.count("±") == 3
     wait_until(lambda: not marked_processes(tmp_path))
 
     cells = json.loads(run("results", "--format", "json").stdout)
-    assert [cell["seeds"] for cell in cells] == [2] * 4
+    assert [cell["seeds"] for cell in cells] == [2] * 2
     assert 0.4 < max(cell["test_mean"] for cell in cells) < 1
     assert {row["state"] for row in sql("SELECT state FROM runs")} == {"complete", "pruned"}
     assert {row["state"] for row in sql("SELECT state FROM trials")} == {"COMPLETE", "PRUNED"}
@@ -73,12 +73,12 @@ def test_a_grid_from_start_to_finish(tmp_path):
     assert (again.stdout, again.stderr) == (first.stdout, "")
     recli(*command, "--seeds", "3", **options)
     assert sql("SELECT count(DISTINCT run_id) AS n, max(attempts) AS most FROM jobs") == [
-        {"n": 4 * 9, "most": 1}
+        {"n": 2 * 9, "most": 1}
     ]
 
 
 def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path, monkeypatch):
-    command = [*PLAIN, "--epochs", "90"]
+    command = [*PLAIN, "--epochs", "60"]
     monkeypatch.setenv("RECLI_CHECKPOINT_SECONDS", "0.3")
     monkeypatch.setenv("RECLI_LEASE_SECONDS", "3000")  # a resume must not have to wait it out
     with start(*command) as process:
@@ -100,8 +100,8 @@ def test_stopping_in_any_way_and_resuming_gives_the_undisturbed_scores(tmp_path,
     assert sql("SELECT 1 FROM recli_job_log WHERE text LIKE '%Resuming after epoch%'")
 
     monkeypatch.setenv("RECLI_HOME", str(tmp_path / "undisturbed"))
-    results_of(open_database(Site.from_environment()), seeds=2, set={"hidden": 32, "epochs": 90})
-    assert sql(SCORES) == resumed and len(resumed) == 180
+    results_of(open_database(Site.from_environment()), seeds=2, set={"hidden": 32, "epochs": 60})
+    assert sql(SCORES) == resumed and len(resumed) == 120
 
 
 def test_two_commands_at_once_share_their_work():

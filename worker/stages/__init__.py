@@ -7,7 +7,8 @@ STAGES = {
         "pipeline_jobs": ("parse", "encode", "gather", "edges", "graph"),
         "kg": ("wordnet", "link", "embed", "audit"),
         "train": ("trial", "final"),
-        **{kind: (kind,) for kind in ("refit", "parser")},
+        "refit": ("refit",),
+        "parser": ("parser",),
     }.items()
     for kind in kinds
 }

@@ -119,8 +119,8 @@ def test_the_quick_start_uses_all_three_queues(sqlite):
         recli(*command, "--kg", "wikidata-path", "--models", "gnn,pooled-gcn").stdout.split()
     )
     assert "direct edges between the dataset's pairs removed" in shown and "test unseen" in shown
-    assert "born_in" in recli("kg", "audit").stdout
-    assert "demo-facts.tsv" in recli("kg", "list").stdout
+    assert "born_in" in run("kg", "audit").stdout
+    assert "demo-facts.tsv" in run("kg", "list").stdout
     audits = rows(sqlite, "SELECT kg_audit ->> 'direct_edges_removed' FROM results")
     assert len(audits) == 2 and audits[0][0] > 400
 
