@@ -43,7 +43,10 @@ def assert_export_repeats(dataset, tmp_path):
 def test_a_real_encoder_learns_and_its_export_explains_itself(sqlite, dataset, tmp_path):
     flags = {"models": "finetune", "graphs": "none", "features": SMALL_BERT}
     (cell,) = results_of(
-        sqlite, dataset=str(dataset), **flags, set={"epochs": 3, "trained_layers": 2}
+        sqlite,
+        dataset=str(dataset),
+        **flags,
+        set={"epochs": 3, "trained_layers": 2, "lr": 3e-4, "head_lr": 1e-3},
     )
     assert cell["test_mean"] > 0.85
     assert_export_repeats(dataset, tmp_path)
