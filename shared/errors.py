@@ -3,8 +3,10 @@
 import difflib
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 
 class RecliError(Exception):
@@ -36,3 +38,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+@contextmanager
+def writing_out(out: Path) -> Iterator[None]:
+    """Around the writing of what `--out` names."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error

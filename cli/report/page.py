@@ -24,7 +24,7 @@ from recli.orchestrator.analysis.importance import importances
 from recli.orchestrator.analysis.lineage import lineage
 from recli.orchestrator.analysis.published import CITATIONS
 from recli.orchestrator.analysis.results import read_results
-from recli.shared.errors import InputError
+from recli.shared.errors import InputError, writing_out
 from recli.shared.states import RunKind
 from recli.shared.store.database import Database
 from recli.shared.store.records import GridRecord
@@ -43,10 +43,8 @@ def write_report(database: Database, grid: GridRecord, out: Path) -> None:
     environment.filters["picture"] = _picture
     with ExitStack() as styled:
         page = environment.get_template("template.html").render(_contents(database, grid, styled))
-    try:
+    with writing_out(out):
         out.write_text(page, "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Change --out.") from error
 
 
 def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from recli.orchestrator.planning.estimates import Workforce
 from recli.shared.datasets.corpus import Corpus
 from recli.shared.datasets.dataset import Dataset
 from recli.shared.datasets.language import foreign_to, sample_of
+from recli.shared.datasets.splitting import TEST_SHARE
 from recli.shared.names import Axes
 from recli.shared.specs.grid import GridSpec
 
 PATIENCE_SECONDS = 8 * 3600  # a night
 FEW_TEST_EXAMPLES = 300  # with fewer, the winner changes with the split
-_FOLDS, _FEWEST_SENTENCES, _TEST_SHARE = 5, 50, 0.15
+_FOLDS, _FEWEST_SENTENCES = 5, 50
 
 # Base-size encoders, and then a quicker one. The order is that of the literature.
 _ENGLISH = (["FacebookAI/roberta-base", "bert"], "distilbert/distilbert-base-uncased")
@@ -34,7 +35,7 @@ class Pick:
 
 
 def best_folds(corpus: Corpus) -> int | None:
-    is_small = _TEST_SHARE * len(corpus) < FEW_TEST_EXAMPLES
+    is_small = TEST_SHARE * len(corpus) < FEW_TEST_EXAMPLES
     can_fold = not corpus.given_split.sizes and len({*corpus.sentence_keys}) >= _FEWEST_SENTENCES
     return _FOLDS if is_small and can_fold else None
 

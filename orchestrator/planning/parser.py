@@ -18,7 +18,7 @@ from recli.orchestrator.sources.features import choose_encoding, encoder_shape
 from recli.orchestrator.sources.named import PARSER, Source, register
 from recli.shared.datasets.example import SPLITS
 from recli.shared.datasets.tokens import plain_word
-from recli.shared.errors import InputError
+from recli.shared.errors import InputError, writing_out
 from recli.shared.hashing import content_key
 from recli.shared.names import own_name
 from recli.shared.semantics.banks import read_bank
@@ -91,10 +91,8 @@ def submit_parser(database: Database, plan: ParserPlan) -> GridRecord:
 
 
 def copy_weights(database: Database, plan: ParserPlan, target: Path) -> None:
-    try:
+    with writing_out(target):
         shutil.copyfile(_weights(database, plan), target)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}. Change --out.") from error
 
 
 def _weights(database: Database, plan: ParserPlan) -> Path:

@@ -7,6 +7,7 @@ import numpy as np
 from recli.shared.datasets.corpus import DEV, NOWHERE, TEST, TRAIN, Corpus, Split
 from recli.shared.hashing import content_key
 
+TEST_SHARE = 0.15  # and as much for dev, where no split is given
 DEV_SHARE = 0.2  # of what is not test, where the test examples are settled first
 _HUGE = 5  # times the median group. One that would also fill a part alone stays in train.
 _MOVABLE = 12  # groups of each label and part that may move, so that every part has every label
@@ -41,7 +42,7 @@ def complete_split(corpus: Corpus, seed: int) -> Split:
     """Split 70/15/15 where no splits are given; take 20% of train where only dev is missing."""
     places = corpus.given_split.places.copy()
     if (places == NOWHERE).all():
-        rows, shares = np.arange(len(places)), {TEST: 0.15, DEV: 0.15}
+        rows, shares = np.arange(len(places)), {TEST: TEST_SHARE, DEV: TEST_SHARE}
     else:
         rows, shares = np.flatnonzero(places == TRAIN), {DEV: DEV_SHARE}
     if DEV in places or not len(rows):

@@ -170,7 +170,7 @@ class Grid:
             from recli.orchestrator.planning.storing import pending_jobs
             from recli.orchestrator.planning.submission import submit
             from recli.orchestrator.queue.deletion import delete_grid
-            from recli.worker.inference.export import check_is_free, export_model
+            from recli.worker.inference.export import export_model
             from recli.worker.inference.selection import select
 
             database, refits = self._database, list[GridRecord]()
@@ -180,7 +180,6 @@ class Grid:
                 refits.append(submit(database, plan, pending_jobs(database, plan)))
                 Grid(self._session, refits[0]).wait()
 
-            check_is_free(path_of(out))
             chosen = select(database, self._record, None if run is None else int(run), ensemble)
             claims = export_model(
                 chosen, path_of(out), train if refit or chosen.pools_folds else None

@@ -46,6 +46,12 @@ def gpu_numbers(given: str | None) -> list[int] | None:
     return list(dict.fromkeys(map(int, numbers)))
 
 
+def wanted_among(ids: Sequence[str], given: str | None) -> list[int]:
+    """The numbers of those `ids` that RECLI_GPUS allows."""
+    wanted = gpu_numbers(given)
+    return [number for number in range(len(ids)) if wanted is None or number in wanted]
+
+
 def visible_ids() -> list[str]:
     """It does not start CUDA."""
     import torch

@@ -15,7 +15,7 @@ from recli.orchestrator.planning.refits import refit_job
 from recli.shared.arrays import Artifact, read_artifact, write_artifact
 from recli.shared.downloads.encoders import Encoder, fetch_encoder, needed_files
 from recli.shared.downloads.parsers import Parser, fetch_parser
-from recli.shared.errors import InputError
+from recli.shared.errors import InputError, writing_out
 from recli.shared.specs.jobs import TEST_LOGITS, LinkJob, RefitJob
 from recli.shared.specs.pipeline import LABELLER, AllenNLP, Lookup, StoredEdges
 from recli.shared.versions import CODE
@@ -29,14 +29,9 @@ from recli.worker.inference.manifest import (
     member_folder,
 )
 from recli.worker.inference.recovery import Recovery
-from recli.worker.inference.selection import Member, Selection
+from recli.worker.inference.selection import Selection
 from recli.worker.pipeline.knowledge.carried import write_knowledge
 from recli.worker.stages.evaluation import Evaluation
-
-
-def check_is_free(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists already. Name a new or an empty folder.")
 
 
 def export_model(
@@ -46,27 +41,19 @@ def export_model(
 
     What the store has lost is made again.
     """
-    check_is_free(out := out.absolute())
-    recovery = Recovery(chosen.members[0].found.database)
-    try:  # first, so that a wrong folder is found before hours of training
+    out, recovery = out.absolute(), Recovery(chosen.members[0].found.database)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists already. Name a new or an empty folder.")
+    with writing_out(out):  # first, so that a wrong folder is found before hours of training
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise _unwritable(out, error) from error
     weights, claims = _refitted(chosen, recovery, train) if train else _as_run(chosen, recovery)
-    try:
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export") as scratch:
-            _write(folder := Path(scratch, "model"), chosen, weights, claims, recovery)
-            for written in folder.rglob("*.safetensors"):  # safetensors makes them private
-                shutil.copymode(folder / MANIFEST, written)
-            folder.replace(out)
-    except OSError as error:
-        raise _unwritable(out, error) from error
+    with writing_out(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".export") as scratch:
+        _write(folder := Path(scratch, "model"), chosen, weights, claims, recovery)
+        for written in folder.rglob("*.safetensors"):  # safetensors makes them private
+            shutil.copymode(folder / MANIFEST, written)
+        folder.replace(out)
     return claims
-
-
-def _unwritable(out: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {out}: {error.strerror}. Change --out.")
 
 
 def _as_run(chosen: Selection, recovery: Recovery) -> tuple[list[Artifact], Claims]:
@@ -105,7 +92,7 @@ def _write(
     is_ensemble = len(weights) > 1
     for number, (member, stored) in enumerate(zip(chosen.members, weights, strict=True)):
         (place := member_folder(folder, number) if is_ensemble else folder).mkdir(parents=True)
-        manifest = _Writer(member.found, place, recovery).write(stored, member)
+        manifest = _Writer(member.found, place, recovery).write(stored, member.temperature)
         describe(place, manifest, model_card(member, manifest, None if is_ensemble else claims))
     if is_ensemble:
         shares = [member.weight for member in chosen.members]
@@ -119,7 +106,7 @@ class _Writer:
         self._found, self._folder, self._recovery = found, folder, recovery
         self._site = found.database.site
 
-    def write(self, stored: Artifact, member: Member) -> Manifest:
+    def write(self, stored: Artifact, temperature: float | None) -> Manifest:
         found = self._found
         manifest = Manifest(
             **vars(found.pipeline().with_places(self._carried)),
@@ -127,7 +114,7 @@ class _Writer:
             **found.recipe.model_dump(include={"model", "metric", "negative_label"}),
             format=FORMAT,
             recli=CODE,
-            temperature=member.temperature,
+            temperature=temperature,
             plugins=sorted({*found.graph_job.plugins, *found.recipe.plugins}),
             # A grid that insisted, or that was never asked, may be in any language.
             any_language=found.grid.spec.get("any_language", True),

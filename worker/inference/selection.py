@@ -79,15 +79,14 @@ class _Ensembling:
         with database.read() as connection:
             cells = [seeds_of(connection, own.id) for own in cells_of(connection, grid.id)]
         self._seeds: list[Seed] = []
-        self._stored, self._lost = dict[int, dict[str, np.ndarray]](), 0
-        for seed in (seed for seeds in cells for seed in seeds):
-            self._lost += 1
+        self._stored: dict[int, dict[str, np.ndarray]] = {}
+        for seed in (every := [seed for seeds in cells for seed in seeds]):
             with suppress(DamagedArtifact):
                 if all(run.logits for run in seed):
                     read = ArtifactStore(database).read
                     self._stored |= {run.id: read(str(run.logits)).arrays for run in seed}
                     self._seeds.append(seed)
-                    self._lost -= 1
+        self._lost = len(every) - len(self._seeds)
         if not self._seeds:
             raise InputError(
                 f"The runs of {grid.name} have kept no logits, which --ensemble chooses by. Runs "

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recli.worker.hardware.cards import gpu_numbers, probe, visible_ids
+from recli.worker.hardware.cards import probe, visible_ids, wanted_among
 
 # On these, a step's cost is its number of kernels. Tests add "cpu" to run the same code there.
 BATCHED_DEVICES = {"cuda"}
@@ -19,13 +19,11 @@ BATCHED_DEVICES = {"cuda"}
 @cache
 def default_device(gpus: str | None) -> torch.device:
     """The first GPU that works, for work in the caller's process. `gpus` is RECLI_GPUS."""
-    ids, wanted = visible_ids(), gpu_numbers(gpus)
-    for number in range(len(ids)):
-        if wanted is None or number in wanted:
-            (card,) = probe(ids, [number])
-            if not card.problem:
-                return torch.device(card.device)
-            logging.getLogger("recli").warning("Not using GPU %d: %s", number, card.problem)
+    for number in wanted_among(ids := visible_ids(), gpus):
+        (card,) = probe(ids, [number])
+        if not card.problem:
+            return torch.device(card.device)
+        logging.getLogger("recli").warning("Not using GPU %d: %s", number, card.problem)
     return torch.device("cpu")
 
 

@@ -73,7 +73,7 @@ def of_sentences(tokenizer: Any, sentences: Sequence[Words]) -> list[Pieces]:
         # A token that the tokenizer deletes, as it does a zero-width space, takes the next piece.
         first = first.clip(max=len(starts) - 1)
         found.append(
-            Pieces(ids or [_unknown(tokenizer)], *expand(first, (last - first).clip(min=1)))
+            Pieces(ids or [unknown_piece(tokenizer)], *expand(first, (last - first).clip(min=1)))
         )
     return found
 
@@ -86,12 +86,12 @@ def of_words(tokenizer: Any, sentences: Sequence[Words]) -> list[Pieces]:
         by_word: list[list[int]] = [[] for _ in sentence.words]
         for piece, word in zip(encoded.input_ids, encoded.word_ids(), strict=True):
             by_word[word].append(piece)
-        by_word = [own or [_unknown(tokenizer)] for own in by_word]
+        by_word = [own or [unknown_piece(tokenizer)] for own in by_word]
         offsets = offsets_of([len(own) for own in by_word])
         ids = [piece for own in by_word for piece in own]
         found.append(Pieces(ids, *expand(offsets[:-1], np.diff(offsets))))
     return found
 
 
-def _unknown(tokenizer: Any) -> int:
+def unknown_piece(tokenizer: Any) -> int:
     return tokenizer.unk_token_id or 0

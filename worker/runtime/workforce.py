@@ -7,7 +7,7 @@ from recli.orchestrator.queue.workers import cluster_workers
 from recli.shared.resources import CPU
 from recli.shared.states import Queue
 from recli.shared.store.database import Database
-from recli.worker.hardware.cards import gpu_numbers, probe, visible_ids
+from recli.worker.hardware.cards import gpu_numbers, probe, visible_ids, wanted_among
 from recli.worker.runtime.slots import plan_slots
 
 
@@ -19,9 +19,9 @@ def workforce_of(database: Database) -> Workforce:
         if not (devices := [device for own in trainers for device in own.healthy_devices]):
             return Workforce(is_assumed=True)
     else:
-        wanted = gpu_numbers(site.gpus)
-        ids = visible_ids() if shutil.which("nvidia-smi") and wanted != [] else []  # it loads torch
-        cards = probe(ids, [n for n in range(len(ids)) if wanted is None or n in wanted])
+        may_have_cards = shutil.which("nvidia-smi") and gpu_numbers(site.gpus) != []
+        ids = visible_ids() if may_have_cards else []  # it loads torch
+        cards = probe(ids, wanted_among(ids, site.gpus))
         given = (
             int(own) if own and own.isdecimal() else None for own in (site.slots, site.threads)
         )

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Self
 
 from recli.shared.store.artifacts import DamagedArtifact
 from recli.worker.stages.context import Job
@@ -20,10 +21,16 @@ class Checkpoints:
         self._job, self.latest, self._record = job, latest, record
         self._saved_at, self._saving_seconds = time.monotonic(), 0.0
 
+    @classmethod
+    def in_report(cls, job: Job) -> Self:
+        """For a job that has no run to name them in."""
+        latest = job.last_report().get("checkpoint")
+        return cls(job, latest, lambda name: job.add_to_report(checkpoint=name))
+
     def resume(self, trainer: TrainingLoop) -> None:
         """Also has it saved within epochs that are long."""
-        trainer.within_epoch = lambda: self.save_if_due(
-            trainer, _WORK_PER_SAVE * self._saving_seconds
+        trainer.within_epoch.append(
+            lambda _: self.save_if_due(trainer, _WORK_PER_SAVE * self._saving_seconds)
         )
         if self.latest:
             with suppress(DamagedArtifact):  # starting over gives the same result

@@ -106,6 +106,9 @@ class Job:
         with holding(self.database, self.lease) as (_, row):
             return row.report or {}
 
+    def add_to_report(self, **found: Any) -> None:
+        self.report(self.last_report() | found)
+
     def report(self, found: dict[str, Any]) -> None:
         with holding(self.database, self.lease) as (connection, row):
             connection.execute(sa.update(job).where(job.c.id == row.id).values(report=found))

@@ -63,7 +63,8 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
         trainer = trainer_for(job, recipe, evaluation, run.params, run.seed)
         list(trainer.epochs())
         trainer.return_to_best()
-        logits = {split: trainer.logits(evaluation.positions(split)) for split in ("dev", "test")}
+        test_logits = trainer.logits(evaluation.positions("test"))
+        logits = {"dev": trainer.best_dev_logits(), "test": test_logits}
     dev, test = results_of(evaluation, logits, run.temperature).values()
     with found.database.read() as connection:
         rows = connection.execute(sa.select(prediction).filter_by(run_id=run.id))

@@ -24,18 +24,13 @@ def parser(job: Job, spec: ParserJob) -> str:
         {split: uploaded.arrays[split] for split in SPLITS if len(uploaded.arrays[split])},
     )
     trainer = EdgeTrainer(bank, spec.epochs, spec.seed)
-    progress = ""
-
-    def record(checkpoint: str | None) -> None:
-        job.report({"checkpoint": checkpoint, "progress": progress})
-
-    checkpoints = Checkpoints(job, job.last_report().get("checkpoint"), record)
+    checkpoints = Checkpoints.in_report(job)
     checkpoints.resume(trainer)
     for number, loss, score, _ in trainer.epochs():
         progress = f"epoch {number}/{spec.epochs}, dev F1 {score:.3f}"
         log.info("%s, loss %.4f", progress, loss)
         checkpoints.save_if_due(trainer)
-        record(checkpoints.latest)
+        job.add_to_report(progress=progress)
 
     trainer.return_to_best()
     # Half precision halves the file. The scores are those of the rounded weights.

@@ -10,7 +10,7 @@ from recli.worker.stages.checkpoints import Checkpoints
 from recli.worker.stages.context import Job
 from recli.worker.stages.evaluation import Evaluation
 from recli.worker.stages.loading import trainer_for
-from recli.worker.stages.train import save_weights
+from recli.worker.stages.train import report_long_epochs, save_weights
 from recli.worker.training.loop import Diverged
 
 log = logging.getLogger("recli")
@@ -21,19 +21,15 @@ def refit(job: Job, spec: RefitJob) -> str:
     recipe = find_recipe(job.database, spec.recipe)
     evaluation = Evaluation(job.database, recipe, refits=True)
     trainer = trainer_for(job, recipe, evaluation, spec.params, spec.seed)
-
-    def record(checkpoint: str | None) -> None:
-        progress = f"epoch {trainer.epochs_done}/{spec.epochs}"
-        job.report({"checkpoint": checkpoint, "progress": progress})
-
-    checkpoints = Checkpoints(job, job.last_report().get("checkpoint"), record)
+    report_long_epochs(job, trainer, spec.epochs)
+    checkpoints = Checkpoints.in_report(job)
     checkpoints.resume(trainer)
     try:
         for epoch in islice(trainer.epochs(), spec.epochs - trainer.epochs_done):
             log.info("Epoch %d: loss %.4f", epoch.number, epoch.train_loss)
             if epoch.number < spec.epochs:
                 checkpoints.save_if_due(trainer)
-            record(checkpoints.latest)
+            job.add_to_report(progress=f"epoch {epoch.number}/{spec.epochs}")
         trainer.return_to_best()
         test = {TEST_LOGITS: trainer.logits(at)} if len(at := evaluation.positions("test")) else {}
     except Diverged as error:

@@ -1,9 +1,10 @@
 """Training jobs: a trial of a cell's search, and a final run with one seed."""
 
 import logging
+import math
 import socket
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,18 @@ def save_weights(
     return job.save(f"weights-{number}", arrays, meta, keep_local=False)
 
 
+def report_long_epochs(job: Job, trainer: Learner, epochs: int) -> None:
+    """`status` then shows each tenth of one."""
+
+    @cache
+    def report(tenths: int) -> None:
+        job.add_to_report(progress=f"epoch {tenths / 10:g}/{epochs}")
+
+    trainer.within_epoch.append(
+        lambda share: report(10 * trainer.epochs_done + math.floor(10 * share))
+    )
+
+
 class _Training:
     """The job's run, picked up at its last checkpoint if it has one."""
 
@@ -126,6 +139,7 @@ class _Training:
     def trainer(self) -> Learner:
         run = self.run
         trainer = trainer_for(self._job, self._recipe, self.evaluation, run.params, run.seed)
+        report_long_epochs(self._job, trainer, trainer.model.config.epochs)
         self._checkpoints.resume(trainer)
         return trainer
 

@@ -36,7 +36,8 @@ class TrainingLoop:
         self._step = 0
         self._loss_so_far, self._seconds_so_far = 0.0, 0.0  # of an epoch that is under way
         self._started = 0.0
-        self.within_epoch: Callable[[], object] = lambda: None  # called where a snapshot is safe
+        # Each is called where a snapshot is safe, with the share of the epoch that is done.
+        self.within_epoch: list[Callable[[float], object]] = []
         self.epochs_done = 0
         self.best_epoch: int | None = None
         self._best_score = -math.inf
@@ -57,10 +58,11 @@ class TrainingLoop:
         self._optimiser.zero_grad()
         pulse.beat()
 
-    def _pause(self, loss: float) -> None:
+    def _pause(self, loss: float, share: float) -> None:
         """Between two steps. `loss` is the epoch's sum so far."""
         self._loss_so_far, self._seconds_so_far = loss, time.perf_counter() - self._started
-        self.within_epoch()
+        for watch in self.within_epoch:
+            watch(share)
 
     def _score_dev(self) -> float:
         raise NotImplementedError

@@ -150,7 +150,7 @@ class Trainer(Learner):
             if self.model.has_long_epochs:
                 if self._device.type == "cpu" and not self._step % _STEPS_BETWEEN_RELEASES:
                     release_free_memory()
-                self._pause(float(loss))
+                self._pause(float(loss), self._step / len(batches) - self.epochs_done)
         self._random = random
         return float(loss) / len(order)
 

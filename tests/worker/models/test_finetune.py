@@ -143,14 +143,16 @@ def trainer(seed=1, parts=1, graph="syn", **changed):
 
 
 def test_a_snapshot_within_an_epoch_goes_on_exactly_and_holds_nothing_frozen():
-    whole, snapshots = trainer(), []
+    whole, snapshots, shares = trainer(), [], []
 
-    def keep():
+    def keep(share):
+        shares.append(share)
         tensors, meta = whole.snapshot()
         snapshots.append(({n: t.clone().numpy() for n, t in tensors.items()}, json.dumps(meta)))
 
-    whole.within_epoch = keep
+    whole.within_epoch.append(keep)
     expected = [epoch[:3] for epoch in whole.epochs()]
+    assert shares[:5] == [0.25, 0.5, 0.75, 1, 0.25]
     assert not [name for name in snapshots[0][0] if "embeddings" in name or "layer.0" in name]
     for step in (1, 3, 5):  # an epoch has four
         resumed = trainer(seed=9)

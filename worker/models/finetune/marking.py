@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recli.worker.inputs.parses import Passage
-from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences
+from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences, unknown_piece
 from recli.worker.inputs.ragged import offsets_of
 
 # Signs that every encoder knows. New special tokens would start from random vectors.
@@ -122,7 +122,7 @@ class Marker:
     def _tokenise(self, text: str) -> list[int]:
         tokenizer = self._pretrained.tokenizer
         ids = tokenizer(f" {text}", add_special_tokens=False).input_ids
-        return ids or [tokenizer.unk_token_id or 0]
+        return ids or [unknown_piece(tokenizer)]
 
 
 def _length(parts: list[np.ndarray]) -> int:

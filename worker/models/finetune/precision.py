@@ -17,7 +17,7 @@ _ROWS_STEP = 32  # oneDNN compiles and keeps a kernel for each shape
 
 @cache
 def cpu_has_bfloat16() -> bool:
-    """torch's own test also passes on CPUs where oneDNN only emulates the instructions."""
+    """x86's instructions. Any other CPU multiplies the rounded operands in float32."""
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 
 
