@@ -13,7 +13,7 @@ STAGE_VERSIONS = {
     "edges": 1,
     "graph": 3,
     "parser": 1,
-    "train": 5,
+    "train": 6,
     "refit": 1,
     "wordnet": 1,
     "link": 1,

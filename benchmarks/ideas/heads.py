@@ -99,7 +99,7 @@ class LabelNodeNetwork(FinetuneNetwork):
 
     def _fused(self, passes: Passes, wanted: np.ndarray) -> Tensor:
         states = self._encode(passes, np.arange(len(passes.ids)))
-        sentences = states.split(np.diff(passes.offsets).tolist())
+        sentences = states.split(passes.lengths.tolist())
         pieces, scores = zip(*map(self.label_nodes, sentences), strict=True)
         self._scores = torch.stack(scores)
         return rows_of(torch.cat(pieces), wanted)

@@ -10,6 +10,8 @@ from recli.shared.resources import GpuGain
 from recli.shared.specs.models import GraphConfig, InputSize, ModelConfig, Reads, Situation
 from recli.shared.specs.settings import Params, Range, Value, setting, settings_of
 
+REMEMBERED_MEGABYTES = 300  # of the frozen layers' output
+
 _PACKED = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
 _FEWEST_STEPS, _MOST_EPOCHS = 250, 20
 _KEPT_ON_A_CPU, _KEPT_ON_A_GPU = 8800, 32_000  # pieces, times the layers that are trained
@@ -84,6 +86,11 @@ class FinetuneConfig(GraphConfig):
         named: dict[object, int] = {"upper": depth - depth // 3, "all": depth}
         return named.get(self.trained_layers) or min(int(self.trained_layers), depth)
 
+    def remembers(self, depth: int) -> bool:
+        """Whether the frozen layers' output can be kept. Shared passes differ with the batch."""
+        has_frozen = self.layers_to_train(depth) < depth
+        return has_frozen and self.precision == "bfloat16" and self.markers != "shared"
+
     def pieces_at_once(self, depth: int, on_gpu: bool) -> int:
         """Fewer where more layers keep theirs for the backward pass."""
         layers = max(self.layers_to_train(depth), _FEWEST_KEEPING)
@@ -100,4 +107,6 @@ class FinetuneConfig(GraphConfig):
         trained, layer = self.layers_to_train(size.depth), 12 * size.width**2
         kept = _FLOATS_KEPT * self.pieces_at_once(size.depth, on_gpu=False) * size.width
         own = size.encoder_megabytes + 4e-6 * trained * (4.5 * layer + kept)
+        remembered = 2e-6 * size.width * size.tokens * (1 + _MARKED / size.nodes)
+        own += min(remembered, REMEMBERED_MEGABYTES) * self.remembers(size.depth)
         return own + (super().megabytes(size) if size.edge_types else 0)

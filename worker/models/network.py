@@ -1,6 +1,6 @@
 """What training and prediction need of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,16 +52,29 @@ class Network(nn.Module):
         """The stretches of a batch that go through the network together."""
         return [slice(None)]
 
+    def prepare(self, batches: Batches, examples: np.ndarray) -> None:
+        """Is given all train examples before the first step, in a resumed run too."""
+
     @torch.no_grad()
     def logits(self, batches: Batches, examples: np.ndarray, parts: int = 1) -> np.ndarray:
         """For each example and class. More `parts` need less memory."""
         self.eval()
-        size, logits = max(_PREDICTION_BATCH // parts, 1), []
-        for some in np.split(examples, range(size, len(examples), size)):
-            for chunk in self.chunks(batches, some):
-                logits.append(self(batches.of(some[chunk]))[0])
-                pulse.beat()
+        logits = []
+        for some in self._stretches(batches, examples, parts):
+            logits.append(self(batches.of(some))[0])
+            pulse.beat()
         return torch.cat(logits).cpu().numpy()
+
+    def _stretches(
+        self, batches: Batches, examples: np.ndarray, parts: int = 1
+    ) -> Iterator[np.ndarray]:
+        size = max(_PREDICTION_BATCH // parts, 1)
+        for some in np.split(examples, range(size, len(examples), size)):
+            yield from (some[chunk] for chunk in self.chunks(batches, some))
+
+    def rough_logits(self, batches: Batches, examples: np.ndarray, parts: int) -> np.ndarray | None:
+        """Logits that name the same classes, if the network has a quicker way to such."""
+        return None
 
     @property
     def dropout_rate(self) -> float:

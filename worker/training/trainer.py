@@ -57,13 +57,15 @@ class Learner(TrainingLoop):
         self._dev_logits: dict[int, np.ndarray] = {}  # of the best epoch and the latest
 
     def logits(self, examples: np.ndarray) -> np.ndarray:
-        logits = self.model.logits(self.batches, examples, self._parts)
+        return self._checked(self.model.logits(self.batches, examples, self._parts))
+
+    def _checked(self, logits: np.ndarray) -> np.ndarray:
         if not np.isfinite(logits).all():
             raise Diverged(f"Predictions became NaN after epoch {self.epochs_done}. Lower lr.")
         return logits
 
     def best_dev_logits(self) -> np.ndarray:
-        """After `return_to_best`. They are computed only if that epoch came before a snapshot."""
+        """After `return_to_best`. They are computed only if that epoch's are not at hand."""
         known = self._dev_logits.get(self.best_epoch or 0)
         return self.logits(self._data.dev) if known is None else known
 
@@ -72,6 +74,10 @@ class Learner(TrainingLoop):
         if not len(self._data.dev):
             return 0.0
         self._dev_logits = {n: own for n, own in self._dev_logits.items() if n == self.best_epoch}
+        if self.epochs_done < self._epochs:  # the last is most often the best, which needs its own
+            rough = self.model.rough_logits(self.batches, self._data.dev, self._parts)
+            if rough is not None:
+                return self._data.score_dev(self._checked(rough).argmax(1))
         logits = self._dev_logits[self.epochs_done] = self.logits(self._data.dev)
         return self._data.score_dev(logits.argmax(1))
 
@@ -81,6 +87,7 @@ class Trainer(Learner):
         super().__init__(data, config, seed, parts)
         self._optimiser = _optimiser_for(self.model, self._device, parts)
         self._rates = [group["lr"] for group in self._optimiser.param_groups]
+        self._is_prepared = False
         self._class_weights = None
         if config.class_weights != "none":
             weights = class_weights(config, data.train_labels)
@@ -141,6 +148,9 @@ class Trainer(Learner):
         return len(positions) if weights is None else weights[self._labels(positions)].sum()
 
     def _train_epoch(self) -> float:
+        if not self._is_prepared:
+            self.model.prepare(self.batches, self._data.train)
+            self._is_prepared = True
         random = copy.deepcopy(self._random)  # a snapshot within the epoch draws the same order
         order = random.permutation(len(self._data.train))
         batches = _batches(order, self._config.batch_size)

@@ -17,7 +17,7 @@ from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.models import Situation
 from recli.worker.inputs.parses import Passage, Words
 from recli.worker.inputs.pieces import Pretrained
-from recli.worker.models.finetune import precision
+from recli.worker.models.finetune import network, precision, remembered
 from recli.worker.models.finetune.encoders import Encoder, PackedEncoder, make_encoder
 from recli.worker.models.finetune.marking import Marker
 from recli.worker.selftest.cases import small_encoder
@@ -173,6 +173,39 @@ def test_chunks_and_parts_of_a_batch_give_its_update(dropout):
     torch.testing.assert_close(updated(3, 9999), whole := updated(1, 9999))
     if not dropout:
         torch.testing.assert_close(updated(1, 100), whole)
+
+
+@pytest.mark.parametrize("markers", ["inline", "none"])
+@pytest.mark.parametrize(("megabytes", "is_all"), [(300, True), (1e-6, False)])
+def test_the_frozen_layers_run_once_for_the_examples_that_fit(markers, megabytes, is_all):
+    with mock.patch.object(remembered, "REMEMBERED_MEGABYTES", megabytes):
+        own = trainer(dropout=0, markers=markers)
+    model, batch = own.model.train(), own.batches.of(np.arange(8, 40))
+    expected = model(batch)[0]
+    with mock.patch.object(FinetuneConfig, "pieces_at_once", lambda *_: 200):
+        model.prepare(own.batches, np.arange(40))
+    embedded = []
+    model.encoder.model.embeddings.register_forward_hook(lambda *_: embedded.append(1))
+    found = model(batch)[0]
+    assert bool(embedded) != is_all and not torch.equal(found, expected)
+    torch.testing.assert_close(found, expected, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_an_early_epochs_dev_score_is_that_of_float32(is_native):
+    own, scores, every = trainer(epochs=3), [], np.arange(64)
+    with mock.patch.object(precision, "cpu_has_bfloat16", lambda: is_native):
+        for epoch in own.epochs():
+            scores.append(epoch.dev_score)
+            assert epoch.dev_score == own._data.score_dev(own.logits(own._data.dev).argmax(1))
+        exact = own.logits(every)
+        lead = np.diff(np.sort(exact))[:, -1]
+        with mock.patch.object(network, "_SAFE_LEAD", limit := np.median(lead)):
+            rough = own.model.rough_logits(own.batches, every, 1)
+    assert (rough is not None) == is_native
+    if is_native:
+        errors = abs(rough - exact).max(1)
+        assert errors[lead < 0.9 * limit].max() < 1e-5 < errors.max()
 
 
 def test_only_a_graph_adds_layers_and_they_change_the_answer():

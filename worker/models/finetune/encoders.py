@@ -1,6 +1,7 @@
 """Runs a pretrained encoder on a batch's passes, and says which of its layers are trained."""
 
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from operator import attrgetter
 from typing import Any
 
@@ -17,6 +18,7 @@ from recli.worker.models.backends.dropout import dropout
 from recli.worker.models.backends.messages import on_device_of, rows_of
 from recli.worker.models.finetune.marking import Passes
 from recli.worker.models.finetune.precision import MixedLinears, linear
+from recli.worker.models.finetune.remembered import Remembered
 
 _PADDED_ON_A_CPU = 256  # pieces in a group of like length. A GPU takes far more in a kernel
 _PADDED_ON_A_GPU = 16_384
@@ -37,7 +39,7 @@ class _Padding:
     """The passes in groups of like length, each padded to its longest."""
 
     def __init__(self, passes: Passes, device: torch.device) -> None:
-        lengths = np.diff(passes.offsets)
+        lengths = passes.lengths
         size = _PADDED_ON_A_GPU if device.type in devices.BATCHED_DEVICES else _PADDED_ON_A_CPU
         self.pieces, self.is_real = [], []  # for each group, a row for each pass
         for group in similar_lengths(lengths, size):
@@ -56,6 +58,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.model: Any = pretrained.model
         self._config, self._pad = config, pretrained.tokenizer.pad_token_id or 0
+        self._rounds = False
         depth = getattr(self.model.config, "num_hidden_layers", None)
         lists = (own for own in self.model.modules() if isinstance(own, nn.ModuleList))
         # ALBERT has one layer, which it repeats.
@@ -84,17 +87,48 @@ class Encoder(nn.Module):
             states.append(found.flatten(0, 1))
         return rows_of(torch.cat(states), padding.place_of[wanted])
 
+    def remember(self, stretches: Iterable[Passes]) -> None:
+        """Is given passes that training will give it again and again."""
+
+    @contextmanager
+    def rounding(self) -> Iterator[None]:
+        """Predictions then have training's precision."""
+        self._rounds = True
+        try:
+            yield
+        finally:
+            self._rounds = False
+
     @property
     def _is_mixed(self) -> bool:
         """Predictions are in float32, so that they do not depend on a batch's other examples."""
-        return self.training and self._config.precision == "bfloat16"
+        return (self.training or self._rounds) and self._config.precision == "bfloat16"
 
 
 class PackedEncoder(Encoder):
     """BERT and its like. Only attention sees padding, and the last layer only the wanted pieces."""
 
+    def __init__(self, pretrained: Pretrained, config: FinetuneConfig) -> None:
+        super().__init__(pretrained, config)
+        self._lower = range(min(self._frozen, self.depth - 1))
+        self._remembered = Remembered(self._lower_states)
+
+    def remember(self, stretches: Iterable[Passes]) -> None:
+        if self._config.remembers(self.depth) and self.model.device.type == "cpu":
+            for passes in stretches:
+                if not self._remembered.add(passes):
+                    break
+
     def forward(self, passes: Passes, wanted: np.ndarray) -> Tensor:
-        states = self._embedded(passes)
+        states = (self._remembered if self.training else self._lower_states)(passes)
+        return self._through(range(len(self._lower), self.depth), states, passes, wanted)
+
+    def _lower_states(self, passes: Passes) -> Tensor:
+        return self._through(self._lower, self._embedded(passes), passes)
+
+    def _through(
+        self, layers: range, states: Tensor, passes: Passes, wanted: np.ndarray | None = None
+    ) -> Tensor:
         padding, masks = _Padding(passes, states.device), []
         for pieces, is_real in zip(padding.pieces, padding.is_real, strict=True):
             keys, sees = passes.groups[pieces][:, None, None], is_real[:, None, None]
@@ -103,12 +137,13 @@ class PackedEncoder(Encoder):
             masks.append(on_device_of(states, np.where(sees, 0, -np.inf)))
         padded, every = (on_device_of(states, own) for own in (padding.padded, padding.place_of))
         parts = _DISTILBERT_PARTS if self.model.config.model_type == "distilbert" else _BERT_PARTS
-        for number, layer in enumerate(self._layers):
+        for number in layers:
+            layer = self._layers[number]
             query, key, value, output, norm, widen, activation, narrow, last_norm = parts(layer)
             rate = self._config.dropout * (self.training and number >= self._frozen)
             projected = [self._linear(own, states) for own in (query, key, value)]
             attended = self._attention([own.index_select(0, padded) for own in projected], masks)
-            if layer is self._layers[-1]:
+            if wanted is not None and number == layers[-1]:
                 states, every = rows_of(states, wanted), rows_of(every, wanted)
             states = norm(
                 states + dropout(self._linear(output, attended.index_select(0, every)), rate)

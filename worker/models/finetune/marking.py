@@ -9,7 +9,7 @@ import numpy as np
 
 from recli.worker.inputs.parses import Passage
 from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences, unknown_piece
-from recli.worker.inputs.ragged import offsets_of
+from recli.worker.inputs.ragged import offsets_of, select
 
 # Signs that every encoder knows. New special tokens would start from random vectors.
 _SIGNS = (("@", "*"), ("#", "^"))  # for each role: around the mention, and after its type
@@ -26,6 +26,14 @@ class Passes:
     positions: np.ndarray
     groups: np.ndarray  # 0 is the text
     offsets: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def only(self, numbers: np.ndarray) -> "Passes":
+        at, offsets = select(self.offsets, numbers)[0], offsets_of(self.lengths[numbers])
+        return Passes(self.ids[at], self.positions[at], self.groups[at], offsets)
 
 
 class Reading(NamedTuple):

@@ -1,11 +1,13 @@
 """A classifier on each entity's marker and mean vector, and on its node after two graph layers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recli.shared import pulse
 from recli.shared.specs.finetune import FinetuneConfig
 from recli.worker.inputs import devices
 from recli.worker.inputs.batches import Batch, Batches, Reach
@@ -14,11 +16,13 @@ from recli.worker.inputs.ragged import expand, offsets_of
 from recli.worker.models.backends.dropout import dropout
 from recli.worker.models.backends.messages import on_device_of, rows_of, sum_rows
 from recli.worker.models.finetune.encoders import make_encoder
-from recli.worker.models.finetune.marking import Marker, Reading
+from recli.worker.models.finetune.marking import Marker, Passes, Reading
+from recli.worker.models.finetune.precision import is_native
 from recli.worker.models.layers.stack import GraphLayers
 from recli.worker.models.network import Network, Shape
 
 _VECTORS = 4  # of an example: two markers and two mentions
+_SAFE_LEAD = 0.25  # of one logit over the next. Rounding to bfloat16 moves it far less
 
 
 class FinetuneNetwork(Network):
@@ -71,6 +75,25 @@ class FinetuneNetwork(Network):
             nodes = np.split(batch.places, offsets_of(batch.lengths)[1:-1])
             bags += [_pieces_of(own, at, at + 1) for own, at in zip(readings, nodes, strict=True)]
         return bags
+
+    def prepare(self, batches: Batches, examples: np.ndarray) -> None:
+        def stretches() -> Iterator[Passes]:
+            for some in self._stretches(batches, examples):
+                yield self._marker.mark([batches.graphs.passages[n] for n in some.tolist()])[0]
+                pulse.beat()
+
+        self.encoder.remember(stretches())
+
+    def rough_logits(self, batches: Batches, examples: np.ndarray, parts: int) -> np.ndarray | None:
+        """In training's precision. Close calls are made again in float32."""
+        if self.config.precision != "bfloat16" or not is_native(self.output.weight):
+            return None
+        with self.encoder.rounding():
+            logits = self.logits(batches, examples, parts)
+        is_close = (logits > logits.max(1, keepdims=True) - _SAFE_LEAD).sum(1) > 1
+        if is_close.any():
+            logits[is_close] = self.logits(batches, examples[is_close], parts)
+        return logits
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         config = self.config

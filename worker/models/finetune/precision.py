@@ -24,8 +24,8 @@ def cpu_has_bfloat16() -> bool:
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None, mixed: bool) -> Tensor:
     """With `mixed`, the operands and the product are rounded, and so are their gradients."""
     if mixed:
-        product = _MixedProduct.apply(rows, weight)
-    elif torch.is_grad_enabled():
+        return _MixedProduct.apply(rows, weight, bias)
+    if torch.is_grad_enabled():
         product = functional.linear(rows, weight)
     else:
         product = segment_product(rows, [len(rows)], weight.T)
@@ -36,33 +36,36 @@ class _MixedProduct(torch.autograd.Function):
     """It keeps only the rounded operands for the backward pass, which halves their memory."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor) -> Tensor:
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(*(operands := (_operand(rows), weight.bfloat16())))
-        return _product(operands[0], operands[1].T)[: len(rows)]
+        product = _product(operands[0], operands[1].T)[: len(rows)]
+        return product if bias is None else product.add_(bias)
 
     @staticmethod
-    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, Tensor]:
-        (rows, weight), grads = ctx.saved_tensors, _operand(grad_outputs[0])
-        row_grads = None
-        if ctx.needs_input_grad[0]:
-            row_grads = _product(grads, weight)[: len(grad_outputs[0])]
-        return row_grads, _product(grads.T, rows)
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        (rows, weight), (whole,) = ctx.saved_tensors, grad_outputs
+        grads, (of_rows, _, of_bias) = _operand(whole), ctx.needs_input_grad
+        row_grads = _product(grads, weight)[: len(whole)] if of_rows else None
+        return row_grads, _product(grads.T, rows), whole.sum(0) if of_bias else None
 
 
-def _is_native(like: Tensor) -> bool:
+def is_native(like: Tensor) -> bool:
     if like.is_cpu:
         return cpu_has_bfloat16()
     return training_precision(like.new_empty(0, dtype=torch.float32)) == torch.bfloat16
 
 
 def _operand(rows: Tensor) -> Tensor:
-    if rows.is_cpu and _is_native(rows):
-        return functional.pad(rows.bfloat16(), (0, 0, 0, -len(rows) % _ROWS_STEP))
-    return rows.bfloat16()
+    if not (rows.is_cpu and is_native(rows)):
+        return rows.bfloat16()
+    count, width = rows.shape
+    padded = rows.new_empty(count + -count % _ROWS_STEP, width, dtype=torch.bfloat16)
+    padded[:count], padded[count:] = rows, 0
+    return padded
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
-    if _is_native(left):
+    if is_native(left):
         return left.mm(right).float()
     product = left.float().mm(right.float())
     return product.copy_(product.bfloat16())
