@@ -73,7 +73,7 @@ class Network(nn.Module):
             yield from (some[chunk] for chunk in self.chunks(batches, some))
 
     def rough_logits(self, batches: Batches, examples: np.ndarray, parts: int) -> np.ndarray | None:
-        """Logits that name the same classes, if the network has a quicker way to such."""
+        """Quicker ones that nearly always name the same classes, if the network has such."""
         return None
 
     @property

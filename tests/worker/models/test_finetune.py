@@ -122,7 +122,7 @@ def test_a_cpu_without_bfloat16_computes_what_one_with_it_does():
     direction, found = torch.randn(37, 16), []
     for is_native, mixed in ((True, True), (False, True), (False, False)):
         with mock.patch.object(precision, "cpu_has_bfloat16", lambda own=is_native: own):
-            result = precision.linear(*inputs, mixed)
+            result = precision.linear(*inputs, mixed).div_(2)  # in place, as Longformer does
             found.append(
                 torch.cat(
                     [t.flatten() for t in (result, *torch.autograd.grad(result, inputs, direction))]

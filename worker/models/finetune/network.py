@@ -22,7 +22,7 @@ from recli.worker.models.layers.stack import GraphLayers
 from recli.worker.models.network import Network, Shape
 
 _VECTORS = 4  # of an example: two markers and two mentions
-_SAFE_LEAD = 0.25  # of one logit over the next. Rounding to bfloat16 moves it far less
+_SAFE_LEAD = 0.6  # of one logit over the next. Rounding moves it by about 0.01, seldom by 0.5
 
 
 class FinetuneNetwork(Network):

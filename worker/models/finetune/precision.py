@@ -38,14 +38,14 @@ class _MixedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(*(operands := (_operand(rows), weight.bfloat16())))
-        product = _product(operands[0], operands[1].T)[: len(rows)]
+        product = _product(operands[0], operands[1].T, len(rows))
         return product if bias is None else product.add_(bias)
 
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
         (rows, weight), (whole,) = ctx.saved_tensors, grad_outputs
         grads, (of_rows, _, of_bias) = _operand(whole), ctx.needs_input_grad
-        row_grads = _product(grads, weight)[: len(whole)] if of_rows else None
+        row_grads = _product(grads, weight, len(whole)) if of_rows else None
         return row_grads, _product(grads.T, rows), whole.sum(0) if of_bias else None
 
 
@@ -64,9 +64,10 @@ def _operand(rows: Tensor) -> Tensor:
     return padded
 
 
-def _product(left: Tensor, right: Tensor) -> Tensor:
+def _product(left: Tensor, right: Tensor, unpadded: int | None = None) -> Tensor:
+    """Never a view, which autograd would not let an encoder's own code change in place."""
     if is_native(left):
-        return left.mm(right).float()
+        return left.mm(right)[:unpadded].float()
     product = left.float().mm(right.float())
     return product.copy_(product.bfloat16())
 
