@@ -193,10 +193,9 @@ def test_the_frozen_layers_run_once_for_the_examples_that_fit(markers, megabytes
 
 @pytest.mark.parametrize("is_native", [True, False])
 def test_an_early_epochs_dev_score_is_that_of_float32(is_native):
-    own, scores, every = trainer(epochs=3), [], np.arange(64)
+    own, every = trainer(epochs=3), np.arange(64)
     with mock.patch.object(precision, "cpu_has_bfloat16", lambda: is_native):
         for epoch in own.epochs():
-            scores.append(epoch.dev_score)
             assert epoch.dev_score == own._data.score_dev(own.logits(own._data.dev).argmax(1))
         exact = own.logits(every)
         lead = np.diff(np.sort(exact))[:, -1]
