@@ -53,7 +53,7 @@ def training_outline(
     size = inputs.size(axes.features, types)
     seconds = 1 + _seconds_per_example(config, axes) * train * config.epochs
     if isinstance(config, FinetuneConfig):
-        seconds += config.seconds(size, train * config.epochs, dev * config.epochs + test)
+        seconds += config.seconds(size, train, dev * config.epochs + test)
     memory = 100 + config.megabytes(size) + size.tokens * len(parts) * _BYTES_PER_TOKEN / 1e6
     cost_class = f"train {axes.model} {axes.features}".strip()
     return Outline(axes.title(), (), seconds, cost_class, memory, config.gpu_gain)

@@ -96,11 +96,15 @@ class FinetuneConfig(GraphConfig):
         layers = max(self.layers_to_train(depth), _FEWEST_KEEPING)
         return (_KEPT_ON_A_GPU if on_gpu else _KEPT_ON_A_CPU) // layers
 
-    def seconds(self, size: InputSize, trained: int, predicted: int) -> float:
-        """A guess for one core, given how many examples it goes through in all."""
-        forward = 24 * size.width**2 * (size.nodes + _MARKED) / _OPERATIONS
-        backward = 2 * max(self.layers_to_train(size.depth) - 0.6, 0)
-        return forward * ((size.depth - 0.6) * (trained + predicted) + backward * trained)
+    def seconds(self, size: InputSize, train: int, predicted: int) -> float:
+        """A guess for one core, given the examples in train and how many it predicts in all."""
+        pieces, trained = size.nodes + _MARKED, self.layers_to_train(size.depth)
+        remembered = min(train, 5e5 * REMEMBERED_MEGABYTES / (size.width * pieces))
+        spared = (size.depth - trained) * (self.epochs - 1) * remembered
+        forward = (size.depth - 0.6) * (train * self.epochs + predicted)
+        backward = 2 * max(trained - 0.6, 0) * train * self.epochs
+        layers = forward + backward - spared * self.remembers(size.depth)
+        return layers * 24 * size.width**2 * pieces / _OPERATIONS
 
     def megabytes(self, size: InputSize) -> float:
         """A trained weight has a gradient, two moments, a rounded copy and its best value."""

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recli.shared.specs.finetune import FinetuneConfig
-from recli.shared.specs.models import Situation
+from recli.shared.specs.models import InputSize, Situation
 from recli.worker.inputs.parses import Passage, Words
 from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.finetune import network, precision, remembered
@@ -219,3 +219,15 @@ def test_only_a_graph_adds_layers_and_they_change_the_answer():
 def test_a_small_set_gets_enough_steps(size):
     params = FinetuneConfig.defaults(Situation(None, "bert", "none", size, False, "none"))
     assert params["epochs"] * -(-size // params["batch_size"]) >= 250 and "layer" not in params
+
+
+def test_the_guess_of_its_time_counts_remembered_layers_once():
+    size = InputSize(width=768, nodes=24, edge_types=0, depth=12)
+
+    def spared(train, epochs):
+        own, never = (FinetuneConfig(epochs=epochs, precision=p) for p in ("bfloat16", "float32"))
+        return never.seconds(size, train, 100) - own.seconds(size, train, 100)
+
+    assert spared(1000, epochs=1) == 0 < spared(1000, epochs=2)
+    assert spared(2000, epochs=3) == pytest.approx(4 * spared(1000, epochs=2))
+    assert spared(20_000, epochs=2) == pytest.approx(spared(10_000, epochs=2))  # no more fit

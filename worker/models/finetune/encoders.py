@@ -120,8 +120,10 @@ class PackedEncoder(Encoder):
                     break
 
     def forward(self, passes: Passes, wanted: np.ndarray) -> Tensor:
-        states = (self._remembered if self.training else self._lower_states)(passes)
-        return self._through(range(len(self._lower), self.depth), states, passes, wanted)
+        if self.training and self._remembered:
+            upper = range(len(self._lower), self.depth)
+            return self._through(upper, self._remembered(passes), passes, wanted)
+        return self._through(range(self.depth), self._embedded(passes), passes, wanted)
 
     def _lower_states(self, passes: Passes) -> Tensor:
         return self._through(self._lower, self._embedded(passes), passes)

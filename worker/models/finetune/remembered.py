@@ -25,9 +25,10 @@ class Remembered:
             self._room -= sum(self._states[key].nbytes for key in new)
         return self._room > 0
 
+    def __len__(self) -> int:
+        return len(self._states)
+
     def __call__(self, passes: Passes) -> Tensor:
-        if not self._states:
-            return self._compute(passes)
         new = self._compute_unknown(passes, keys := _keys(passes))
         return torch.cat([new[key] if key in new else self._states[key].float() for key in keys])
 
