@@ -10,7 +10,6 @@ at each case. Ours also assembles its batch inside the timed step; PyG's are rea
 import argparse
 import itertools
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -20,9 +19,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from benchmarks.timing import job_environment
 from benchmarks.training_step.workload import FEATURES, GRAPHS, Case, write_generated
 from recli.shared.registry import OWN_LAYERS
-from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
 
 Figures = dict[str, float]
 Measure = Callable[[Case], Figures]
@@ -31,9 +30,8 @@ Measure = Callable[[Case], Figures]
 @contextmanager
 def timer(python: Path, side: str, folder: Path, threads: int) -> Iterator[Measure]:
     command = [str(python), "-m", "benchmarks.training_step.timer", side, str(folder), str(threads)]
-    environment = os.environ | JOB_ENVIRONMENT | {"PYTHONPATH": str(Path(__file__).parents[2])}
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=environment, **pipes) as process:
+    with subprocess.Popen(command, env=job_environment(), **pipes) as process:
         assert process.stdin and process.stdout
         cases, answers = process.stdin, process.stdout
         print(f"{side}: {answers.readline()}", end="")

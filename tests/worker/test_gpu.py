@@ -1,11 +1,13 @@
-"""The GPU's code: on the CPU, and on a GPU if there is one. It needs only torch, NumPy and PyG.
+"""The GPU's code: on the CPU, and on a GPU if there is one.
 
-python -m unittest tests.worker.test_gpu
+It needs only torch, NumPy, PyG and transformers: python -m unittest tests.worker.test_gpu
 """
 
+import copy
 import itertools
 import unittest
 from collections import Counter
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -14,12 +16,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from recli.shared.registry import OWN_LAYERS
+from recli.shared.specs.finetune import FinetuneConfig
 from recli.worker.inputs import devices
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
 from recli.worker.inputs.generated import random_parses
 from recli.worker.pipeline.graphs.building import build_graph
-from recli.worker.selftest.cases import cases, loss_of
+from recli.worker.selftest.cases import cases, loss_of, small_encoder
 from recli.worker.selftest.known_answer import check_training, easy_task
 from recli.worker.selftest.proof import prove
 from recli.worker.training.trainer import Trainer
@@ -65,6 +68,20 @@ class OnTheCpu(unittest.TestCase):
     def trainer(self, graph, model="gnn", parts=1, **settings):
         data = easy_task(torch.device(self.device), graph)
         return Trainer(data, config_of(model, **settings), 0, parts)
+
+    def finetuner(self, graph="none", seed=0, **settings):
+        """An example's label is its subject's word."""
+        data = easy_task(torch.device(self.device), graph, width=32)
+        passages = [
+            own._replace(text=own.text._replace(words=(f"w{n // 2 % 3}", *own.text.words[1:])))
+            for n, own in enumerate(data.graphs.passages)
+        ]
+        torch.manual_seed(0)
+        encoder = small_encoder(32)
+        graphs = replace(data.graphs, passages=passages)
+        data = replace(data, graphs=graphs, encoder=lambda: copy.deepcopy(encoder))
+        usual = FinetuneConfig(hidden=8, epochs=4, lr=3e-3, head_lr=1e-2, trained_layers=1)
+        return Trainer(data, replace(usual, **settings), seed)
 
     def operations(self, trainer):
         trainer.step(EVERY[:64])  # the first one makes Adam's state
@@ -137,6 +154,22 @@ class OnTheCpu(unittest.TestCase):
             scores = [epoch.dev_score for epoch in self.trainer("chain", layer=layer).epochs()]
             self.assertGreater(max(scores), 0.9)
 
+    def test_finetune_learns(self):
+        for graph, markers in (("none", "inline"), ("none", "shared"), ("syn", "none")):
+            with self.subTest(graph=graph, markers=markers):
+                epochs = self.finetuner(graph, markers=markers).epochs()
+                self.assertGreater(max(epoch.dev_score for epoch in epochs), 0.9)
+
+    def test_finetune_goes_on_from_a_snapshot_within_an_epoch(self):
+        whole, snapshots = self.finetuner(), []
+        whole.within_epoch.append(lambda _: snapshots.append(copy.deepcopy(whole.snapshot())))
+        expected = [epoch.train_loss for epoch in whole.epochs()]
+        resumed, (tensors, meta) = self.finetuner(seed=9), snapshots[5]
+        resumed.restore({name: own.cpu().numpy() for name, own in tensors.items()}, meta)
+        found = [epoch.train_loss for epoch in resumed.epochs()]
+        np.testing.assert_allclose(found, expected[1:], rtol=0.01)
+        np.testing.assert_allclose(resumed.logits(EVERY), whole.logits(EVERY), atol=0.01)
+
 
 class OneDevice(TorchDispatchMode):
     """Refuses what CUDA would: an operation on tensors of two devices, other than a copy."""
@@ -190,9 +223,9 @@ class OnAGpu(OnTheCpu):
 
     def test_cuda_sees_no_synchronisation_in_a_step(self):
         self.addCleanup(torch.cuda.set_sync_debug_mode, "default")
-        for layer in OWN_LAYERS:
+        frozen = [self.trainer("fully+syn", layer=layer) for layer in OWN_LAYERS]
+        for trainer in (*frozen, self.finetuner(), self.finetuner("syn", markers="shared")):
             torch.cuda.set_sync_debug_mode("default")
-            trainer = self.trainer("fully+syn", layer=layer)
             trainer.step(EVERY[:64])
             torch.cuda.set_sync_debug_mode("error")
             self.assertTrue(trainer.step(EVERY[:64]).is_cuda)
