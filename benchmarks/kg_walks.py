@@ -9,7 +9,6 @@ the graph loaded beforehand. pyRDF2Vec's walks only go forwards, which is its qu
 import subprocess
 import tempfile
 import time
-import venv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from benchmarks.generated import random_facts
 from recli.cli.views.formats import print_rows
 from recli.shared.arrays import Artifact, read_artifact
 from recli.shared.datasets.dataset import load_dataset
+from recli.shared.downloads.conda import create_environment, install_once
 from recli.shared.knowledge.compact import write_facts
 from recli.shared.knowledge.delimited import Triple
 from recli.shared.knowledge.dumps import read_triples
@@ -50,13 +50,13 @@ _PEER = [
 
 
 def peer_python(site: Site) -> Path:
-    folder = site.cache / "pyrdf2vec"
-    if not (folder / "ready").exists():
-        venv.create(folder, clear=True, with_pip=True)
+    async def build(prefix: Path) -> None:
+        await create_environment(prefix, ["python 3.11.*", "pip"])  # gensim has a wheel for it
         for packages in _PEER:
-            subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
-        (folder / "ready").touch()
-    return folder / "bin" / "python"
+            pip = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--quiet"]
+            subprocess.run([*pip, *packages], check=True)
+
+    return install_once("pyrdf2vec", site, build, "Check the network.") / "bin" / "python"
 
 
 def compare_walks(source: Path, dataset: str, peer_entities: int, folder: Path) -> None:

@@ -12,10 +12,12 @@ ENTRYPOINT ["recli"]
 CMD ["worker"]
 
 # PyPI's torch for Linux brings gigabytes of CUDA libraries, so this one comes from conda-forge.
+# Its releases come later there, so it takes the newest that recli allows, and not the pin.
 FROM base AS cpu
-RUN micromamba install -y -n base -c conda-forge python=3.11 pip pytorch-cpu=2.13.0 \
+RUN micromamba install -y -n base -c conda-forge python=3.14 pip 'pytorch-cpu>=2.11,<2.16' \
     && micromamba clean -y --all
-RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt '/source[all]'
+RUN --mount=target=/source grep -v '^torch==' /source/constraints.txt > /tmp/pins \
+    && pip install --no-cache-dir -c /tmp/pins '/source[all]'
 USER 10001
 
 # For --srl allennlp. Its environment lies outside /cache, which a volume would cover.
@@ -29,6 +31,6 @@ USER 10001
 # The host needs only NVIDIA's driver and container toolkit.
 FROM base AS cuda
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-RUN micromamba install -y -n base -c conda-forge python=3.11 pip && micromamba clean -y --all
+RUN micromamba install -y -n base -c conda-forge python=3.14 pip && micromamba clean -y --all
 RUN --mount=target=/source pip install --no-cache-dir -c /source/constraints.txt '/source[all]'
 USER 10001

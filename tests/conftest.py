@@ -29,9 +29,6 @@ _USER_SITE = Site.from_environment()
 
 def pytest_addoption(parser):
     parser.addoption("--allennlp", action="store_true", help="Build AllenNLP and test with it.")
-    parser.addoption(
-        "--cuda-torch", metavar="FOLDER", help="Imitate an old driver with this torch."
-    )
 
 
 @pytest.fixture(scope="session", autouse=True)

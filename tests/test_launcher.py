@@ -13,7 +13,7 @@ import pytest
 from tests.support.stubs import stub
 
 ROOT = Path(__file__).parents[1]
-VERSIONS = "3.11 (3.11.2 or newer), 3.12 or 3.13"
+VERSIONS = "needs Python 3.14"
 
 
 def python(path, version, setup="pass"):
@@ -35,35 +35,35 @@ def launch(tmp_path):
     return partial(subprocess.run, command, env=path, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("name", ["python3", "python3.11"])
+@pytest.mark.parametrize("name", ["python3", "python3.14"])
 def test_a_python_that_works_is_found_behind_those_that_do_not(launch, tmp_path, name):
-    python(tmp_path / ".venv/bin/python", (3, 14, 0))
-    python(tmp_path / "first/python3", (3, 14, 0))
-    python(tmp_path / "first/python3.13", (3, 13, 0), "sys.abiflags = 't'")
-    stub(tmp_path / "first/python3.12", "echo pyenv: python3.12: command not found; exit 127")
-    good = python(tmp_path / "second" / name, (3, 11, 2))
+    python(tmp_path / ".venv/bin/python", (3, 13, 0))
+    python(tmp_path / "first/python3", (3, 15, 0))
+    python(tmp_path / "first/python3.14", (3, 14, 0), "sys.abiflags = 't'")
+    stub(tmp_path / "second/python3", "echo pyenv: python3: command not found; exit 127")
+    good = python(tmp_path / "second" / name, (3, 14, 0))
     assert launch().stdout == f"{good} recli status\n"
 
 
 def test_a_venv_that_works_is_kept(launch, tmp_path):
-    own = python(tmp_path / ".venv/bin/python", (3, 13, 9))
-    python(tmp_path / "first/python3", (3, 12, 0))
+    own = python(tmp_path / ".venv/bin/python", (3, 14, 9))
+    python(tmp_path / "first/python3", (3, 14, 0))
     assert launch().stdout == f"{own} recli status\n"
 
 
 def test_without_one_the_message_names_what_is_there_and_what_works(launch, tmp_path):
-    new = python(tmp_path / "first/python3", (3, 14, 1))
-    python(tmp_path / "first/python3.11", (3, 11, 1))
-    python(tmp_path / "second/python3", (3, 11, 2), "sys.modules['ensurepip'] = None")
+    new = python(tmp_path / "first/python3", (3, 15, 1))
+    python(tmp_path / "second/python3", (3, 13, 9))
+    python(tmp_path / "second/python3.14", (3, 14, 0), "sys.modules['ensurepip'] = None")
     done = launch()
     assert done.returncode == 2
-    for part in (f"{new} is 3.14.1", "is 3.11.1", "install python3-venv", VERSIONS, "put uv"):
+    for part in (f"{new} is 3.15.1", "is 3.13.9", "install python3-venv", VERSIONS, "put uv"):
         assert part in done.stderr
 
 
 def test_uv_is_asked_for_one(launch, tmp_path):
-    python(tmp_path / "first/python3", (3, 14, 0))
-    fetched = python(tmp_path / "fetched/python", (3, 13, 5))
+    python(tmp_path / "first/python3", (3, 13, 0))
+    fetched = python(tmp_path / "fetched/python", (3, 14, 5))
     stub(tmp_path / "first/uv", f"echo {fetched}")
     assert launch().stdout == f"{fetched} recli status\n"
     stub(tmp_path / "first/uv", "exit 2")
@@ -85,7 +85,7 @@ def test_uv_is_asked_for_one(launch, tmp_path):
     ],
 )
 def test_a_platform_without_torch_is_refused_first(launch, tmp_path, machine, programs, named):
-    python(tmp_path / ".venv/bin/python", (3, 12, 0))
+    python(tmp_path / ".venv/bin/python", (3, 14, 0))
     for name, script in {"uname": f"echo {machine}", **programs}.items():
         stub(tmp_path / "first" / name, script)
     done = launch()
@@ -112,12 +112,12 @@ def install(tmp_path, monkeypatch):
 
 
 def test_a_venv_half_made_by_another_python_is_replaced(install, tmp_path):
-    (tmp_path / ".venv/lib/python3.14").mkdir(parents=True)
+    (tmp_path / ".venv/lib/python3.13").mkdir(parents=True)
     (link := tmp_path / ".venv/bin/python").parent.mkdir()
-    link.symlink_to(stub(tmp_path / "python3.14", "exit 1"))
+    link.symlink_to(stub(tmp_path / "python3.13", "exit 1"))
     install("")
     assert link.resolve() == Path(sys.executable).resolve()
-    assert not (tmp_path / ".venv/lib/python3.14").exists()
+    assert not (tmp_path / ".venv/lib/python3.13").exists()
     assert (tmp_path / ".venv/installed").exists()
 
 
@@ -129,7 +129,7 @@ def test_a_venv_half_made_by_another_python_is_replaced(install, tmp_path):
         ("Retry(total=0) [SSL: CERTIFICATE_VERIFY_FAILED]", "PIP_CERT"),
         ("ERROR: ResolutionImpossible", "no release"),
         ("[Errno 28] No space left on device\nFailed building wheel", "disk is full"),
-        ("ERROR: Failed building wheel for gensim", "did not compile"),
+        ("ERROR: Failed building wheel for blis", "did not compile"),
         ("Something new", "output above"),
     ],
 )

@@ -12,13 +12,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 
 ROOT = Path(__file__).parents[1]
-PYTHONS = ["3.11.2", "3.12.0", "3.13.0"]
+PYTHONS = ["3.14.0"]
 PLATFORMS = [("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")]
 
 
 @pytest.fixture(scope="module")
 def packages():
-    """One resolution for all platforms, from the oldest Python on. Nine would take 20 s."""
+    """One resolution for all platforms, from the oldest Python on. One for each would be slow."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--extra=dev"]
     command += ["--constraints=constraints.txt", "--only-binary=:all:", "--system-certs"]
     command += [f"--python={sys.executable}", f"--python-version={PYTHONS[0]}"]
@@ -59,13 +59,12 @@ def test_every_pin_has_a_wheel(packages, python, system, machine):
 
 
 def test_what_the_launcher_refuses_really_lacks_wheels(packages):
-    assert "gensim" in without_a_wheel(packages, "3.14.0", "Linux", "x86_64")
-    assert "torch" in without_a_wheel(packages, "3.13.0", "Linux", "x86_64", glibc=27)
-    assert "torch" in without_a_wheel(packages, "3.13.0", "Darwin", "arm64", macos=13)
-    assert "torch" in without_a_wheel(packages, "3.13.0", "Darwin", "x86_64")
+    assert "torch" in without_a_wheel(packages, "3.14.0", "Linux", "x86_64", glibc=27)
+    assert "torch" in without_a_wheel(packages, "3.14.0", "Darwin", "arm64", macos=13)
+    assert "torch" in without_a_wheel(packages, "3.14.0", "Darwin", "x86_64")
 
 
 def test_the_package_claims_only_those_pythons():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     claimed = SpecifierSet(project["requires-python"])
-    assert list(claimed.filter(["3.11.1", *PYTHONS, "3.14.0"])) == PYTHONS
+    assert list(claimed.filter(["3.13.9", *PYTHONS, "3.15.0"])) == PYTHONS

@@ -50,7 +50,8 @@ def print_pruning(database: Database, grid: GridRecord, retrain: int) -> None:
         f"and at the same pace all epochs would take {whole:,.0f} s: {1 - spent / whole:.0%} saved."
     )
 
-    chosen = [cells[n] for n in sorted(np.random.default_rng(0).permutation(len(cells))[:retrain])]
+    drawn = np.random.default_rng(0).permutation(len(cells))[:retrain]
+    chosen = [cells[n] for n in sorted(drawn.tolist())]
     os.environ.update(JOB_ENVIRONMENT)
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
         ends = {

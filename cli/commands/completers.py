@@ -69,7 +69,7 @@ def _registered(*kinds: str) -> list[str]:
     return _stored(lambda database: [source.name for source in read_sources(database, *kinds)])
 
 
-def _stored(read: Callable[["Database"], list[str]]) -> list[str]:
+def _stored(read: Callable[[Database], list[str]]) -> list[str]:
     from recli.shared.store.schema import existing_database
 
     with suppress(RecliError):

@@ -125,13 +125,13 @@ def keys_of(options: dict[str, Any]) -> dict[str, Any]:
     return {name: ",".join(v) if isinstance(v, tuple) else v for name, v in given.items()} | columns
 
 
-def reading_of(options: dict[str, Any]) -> "Reading":
+def reading_of(options: dict[str, Any]) -> Reading:
     from recli.shared.specs.grid import READING_KEYS, reading_spec
 
     return reading_spec(keys_of({key: options[key] for key in READING_KEYS})).reading
 
 
-def dataset_of(source: str, options: dict[str, Any]) -> "Dataset":
+def dataset_of(source: str, options: dict[str, Any]) -> Dataset:
     """For a command that needs all of its sentences, and none of its splits."""
     from recli.shared.datasets.bad_rows import skipped_note
     from recli.shared.datasets.dataset import load_dataset

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from recli import Grid
 
 
-def run_or_queue(submit: Callable[[bool], "Grid"], detach: bool) -> None:
+def run_or_queue(submit: Callable[[bool], Grid], detach: bool) -> None:
     """`submit` is told whether to wait. The table is printed even if a job has failed."""
     from recli import GridFailed
     from recli.cli.views.results import print_results

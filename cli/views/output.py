@@ -40,7 +40,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def database() -> "Database":
+def database() -> Database:
     from recli.shared.store.schema import open_database
 
     return open_database(Site.from_environment())

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -24,8 +23,6 @@ from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord, JobRecord, RunRecord
 from recli.shared.store.tables import cell, grid_job, job, run
 
-S = TypeVar("S", bound=JobSpec)
-
 
 @dataclass(frozen=True)
 class Lineage:
@@ -36,7 +33,7 @@ class Lineage:
     recipe: Recipe
     database: Database
 
-    def spec(self, key: str, kind: type[S]) -> S:
+    def spec[S: JobSpec](self, key: str, kind: type[S]) -> S:
         return find_job(self.database, key).spec_as(kind)
 
     @cached_property

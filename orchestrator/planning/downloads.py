@@ -14,12 +14,14 @@ from recli.shared.downloads.encoders import (
     resolve_encoder,
 )
 from recli.shared.downloads.files import GLOVE, RemoteFile
+from recli.shared.downloads.gensim import gensim_python, has_gensim
 from recli.shared.downloads.parsers import ENGLISH, Parser, fetch_parser, has_parser
 from recli.shared.downloads.wordnet import WORDNET, installed_wordnet
 from recli.shared.errors import need_extra
 from recli.shared.site import Site
 from recli.shared.specs.jobs import (
     EdgesJob,
+    EmbedJob,
     EncodeJob,
     JobSpec,
     LinkJob,
@@ -55,6 +57,10 @@ def encoder_download(encoder: Encoder, site: Site) -> Download:
 def redis_download(site: Site) -> Download:
     fetch = partial(conda.redis_server, site)
     return Download("Redis", conda.has_redis_server(site), fetch)
+
+
+def gensim_download(site: Site) -> Download:
+    return Download("gensim", has_gensim(site), partial(gensim_python, site))
 
 
 def wordnet_download(site: Site) -> Download:
@@ -112,6 +118,8 @@ def downloads_for(jobs: Sequence[JobSpec], site: Site) -> list[Download]:
     if any(isinstance(job, WordnetJob | LinkJob) and not job.upload for job in jobs):
         need_extra("wordnet", "WordNet", "nltk")
         needed.append(wordnet_download(site))
+    if any(isinstance(job, EmbedJob) for job in jobs):
+        needed.append(gensim_download(site))
     return needed
 
 
@@ -122,7 +130,7 @@ def fetch_ahead(
     extras: Iterable[Download] = (),
 ) -> list[str]:
     """Download all that grids with these features need, and return its names."""
-    downloads = [spacy_download(parser, site), *extras]
+    downloads = [spacy_download(parser, site), gensim_download(site), *extras]
     downloads += [] if site.broker_url else [redis_download(site)]
     for name in features:
         if name.lower() != "glove":

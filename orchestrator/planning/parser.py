@@ -125,7 +125,8 @@ def _upload(database: Database, splits: Mapping[str, list[Parsed]]) -> str:
         if source != target
     ]
     ends = np.cumsum([len(splits.get(split, ())) for split in SPLITS])
-    arrays = dict(zip(SPLITS, np.split(np.arange(len(sentences)), ends[:-1]), strict=True))
+    numbers = np.split(np.arange(len(sentences)), ends[:-1])
+    arrays: dict[str, np.ndarray] = dict(zip(SPLITS, numbers, strict=True))
     arrays |= {"offsets": offsets, "edges": np.array(edges, dtype=np.int32).reshape(-1, 3).T}
     words = [[plain_word(word) for word in sentence.words] for sentence in sentences]
     return ArtifactStore(database).put_arrays(

@@ -45,7 +45,7 @@ def find_job(database: Database, key: str) -> JobRecord:
         return JobRecord.one(connection, key=key)
 
 
-def find_recipe(database: Database, key: str) -> "Recipe":
+def find_recipe(database: Database, key: str) -> Recipe:
     from recli.shared.specs.recipe import Recipe
 
     with database.read() as connection:

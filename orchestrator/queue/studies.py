@@ -38,7 +38,7 @@ def update_studies(database: Database) -> None:
         raise Unavailable(f"Lost the database {database} while updating a study.") from None
 
 
-def copy_run_to_trial(database: Database, storage: "RDBStorage", run_id: int) -> None:
+def copy_run_to_trial(database: Database, storage: RDBStorage, run_id: int) -> None:
     from optuna.exceptions import UpdateFinishedTrialError
     from optuna.trial import TrialState
 

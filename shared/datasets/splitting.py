@@ -71,7 +71,8 @@ def sampled(corpus: Corpus, split: Split, most: int, seed: int) -> Split:
     order = np.lexsort((ranks, labels))
     counts = np.bincount(labels)
     turn = np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]]
-    share_taken = np.where(turn, (turn + 0.5) / counts[labels[order]], 0)
+    of_its_label = counts[labels[order]]
+    share_taken = np.where(turn, (turn + 0.5) / of_its_label, 0)
     places = split.places.copy()
     places[train[order[np.lexsort((ranks[order], share_taken))[most:]]]] = NOWHERE
     note = f"Training on a sample of {most:,} of the {len(train):,} train examples."

@@ -46,14 +46,12 @@ def resolve_encoder(name: str, site: Site) -> Encoder:
             )
         return Encoder(str(folder.resolve()), _folder_digest(folder))
 
-    from huggingface_hub import hf_hub_download
-
     with _hub_errors(name, "main", site):
         # The cached revision comes first, so that a new upload does not fork a grid in progress.
         if cached := _snapshots(name, "main", site):
             return Encoder(name, cached[0].name)
-        config = hf_hub_download(name, "config.json", cache_dir=_hub_caches(site)[0])
-    return Encoder(name, Path(config).parent.name)
+        config = _download(Encoder(name, "main"), "config.json", site)
+    return Encoder(name, config.parent.name)
 
 
 def encoder_file(encoder: Encoder, name: str, site: Site) -> Path:
@@ -106,8 +104,10 @@ def _folder_digest(folder: Path) -> str:
 
 
 def _download(encoder: Encoder, name: str, site: Site) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # A site may set it to years, to mean no limit. httpcore2 2.19 overflows beyond 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
     cache = _hub_caches(site)[0]
     return Path(hf_hub_download(encoder.source, name, revision=encoder.revision, cache_dir=cache))
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -27,8 +27,6 @@ from recli.shared.names import KNOWLEDGE_FEATURES, PAPER_GRAPHS, PRESETS, canoni
 from recli.shared.registry import METRICS, MODELS
 from recli.shared.specs.settings import Dimension, Setting, Value, settings_of
 from recli.shared.text import chosen_encoding, read_text
-
-T = TypeVar("T")
 
 _SECTIONS = ("set", "vary", "search")
 READING_KEYS = (
@@ -83,7 +81,7 @@ def _setting(name: str, models: Sequence[str]) -> Setting:
     raise unknown("setting", name, known)
 
 
-def _section(check: Callable[[Setting, Any], T]) -> BeforeValidator:
+def _section[T](check: Callable[[Setting, Any], T]) -> BeforeValidator:
     def parse(given: object, context: ValidationInfo) -> dict[str, T]:
         if not isinstance(given, dict):
             raise ValueError("expected a table of settings")

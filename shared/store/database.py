@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
@@ -15,8 +15,6 @@ from sqlalchemy.sql.functions import FunctionElement
 from recli.shared.errors import InputError, Unavailable
 from recli.shared.site import Site, make_folder
 from recli.shared.store import tables
-
-T = TypeVar("T")
 
 # What a driver raises when the server is gone, busy or full, rather than the statement wrong.
 OUTAGES = (
@@ -61,7 +59,7 @@ def utc_now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
+def chunks[T](items: Sequence[T]) -> Iterator[Sequence[T]]:
     """Pieces small enough for the parameters of one statement."""
     return (items[start : start + 5000] for start in range(0, len(items), 5000))
 

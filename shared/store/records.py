@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import sqlalchemy as sa
 
@@ -16,8 +16,6 @@ from recli.shared.versions import CODE
 
 if TYPE_CHECKING:
     from recli.shared.specs.jobs import JobSpec
-
-S = TypeVar("S", bound="JobSpec")
 
 
 class Record:
@@ -103,7 +101,7 @@ class JobRecord(Record):
 
         return KINDS[self.kind].model_validate(self.payload)
 
-    def spec_as(self, kind: type[S]) -> S:
+    def spec_as[S: JobSpec](self, kind: type[S]) -> S:
         assert isinstance(self.spec, kind)
         return self.spec
 

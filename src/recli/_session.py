@@ -27,7 +27,7 @@ def path_of(given: AnyPath) -> Path:
     return Path(given).expanduser()
 
 
-def frame_of(rows: Iterable[Any], columns: Sequence[str] | None = None) -> "pd.DataFrame":
+def frame_of(rows: Iterable[Any], columns: Sequence[str] | None = None) -> pd.DataFrame:
     with untouched():
         import pandas as pd
 
@@ -41,7 +41,7 @@ class Session:
         self.background: dict[int, threading.Thread] = {}  # by their grids' ids
 
     @cached_property
-    def database(self) -> "Database":
+    def database(self) -> Database:
         from recli.shared.store.schema import open_database
 
         with self.working():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Facts = Sequence[Sequence[str]]
 
 
-def load(folder: AnyPath, *, cache: AnyPath | None = None, quiet: bool = False) -> "Model":
+def load(folder: AnyPath, *, cache: AnyPath | None = None, quiet: bool = False) -> Model:
     """Open a folder that `Grid.export` wrote. It needs no database.
 
     Its parser and encoder are downloaded into `cache`, or else into RECLI_CACHE.
@@ -40,7 +40,7 @@ def check_choices(threshold: Any, top: Any) -> None:
         raise InputError(f"top cannot be {top!r}. Give a whole number from 1.")
 
 
-def _carry_types(given: "pd.DataFrame", result: "pd.DataFrame", carried: list[str]) -> None:
+def _carry_types(given: pd.DataFrame, result: pd.DataFrame, carried: list[str]) -> None:
     """The result's last columns have been read as JSON, which has no dates or categories."""
     columns = {str(column).strip(): column for column in given}
     for name, column in zip(result.columns[::-1], carried[::-1], strict=False):
@@ -80,7 +80,7 @@ class Model:
         remove_facts: Facts = (),
         parses: Sequence[AnyPath] = (),
         **reading: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A row for each example: `id`, `predicted` and `confidence`, and `gold` if it has labels.
 
         `examples` is one marked sentence, a list of them, or any kind of dataset. Given a
@@ -115,7 +115,7 @@ class Model:
         return frame
 
     @cached_property
-    def _ensemble(self) -> "Ensemble":
+    def _ensemble(self) -> Ensemble:
         with self._session.working():
             from recli.worker.inference.classifier import Ensemble
 
@@ -130,7 +130,7 @@ class Model:
         facts: tuple[AnyPath | None, Facts, Facts],
         parses: Sequence[AnyPath],
         reading: dict[str, Any],
-    ) -> "Prediction":
+    ) -> Prediction:
         """The input is checked first, because loading torch takes seconds."""
         from recli.cli.views.progress import import_progress
         from recli.orchestrator.sources.kg_import import open_knowledge

@@ -131,7 +131,7 @@ class Project:
         """
         return Grid(self._session, find_grid(self._session.database, name))
 
-    def grids(self) -> "pd.DataFrame":
+    def grids(self) -> pd.DataFrame:
         """The SQL view `grids`, latest first.
 
         >>> project.grids()[["grid", "state", "cells"]]
@@ -140,7 +140,7 @@ class Project:
         """
         return frame_of(read_grids(self._session.database), GRID_COLUMNS)
 
-    def sql(self, statement: str) -> "pd.DataFrame":
+    def sql(self, statement: str) -> pd.DataFrame:
         """One query that only reads.
 
         >>> project.sql("SELECT graph, count(*) AS runs FROM runs GROUP BY graph ORDER BY graph")
@@ -151,7 +151,7 @@ class Project:
         columns, rows = read_only_query(self._session.database, statement)
         return frame_of(rows, columns)
 
-    def examples(self, dataset: Any, **keys: Any) -> "pd.DataFrame":
+    def examples(self, dataset: Any, **keys: Any) -> pd.DataFrame:
         """A dataset as recli understands it, with its splits. It takes `submit_grid`'s arguments.
 
         >>> project.examples("demo").columns.tolist()[:5]
@@ -171,7 +171,7 @@ class Project:
         prune: int | None = None,
         out: AnyPath | None = None,
         **keys: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A marked sentence's graph. `out` draws it. `keys` are `parser`, `srl` or `srl_archive`.
 
         >>> project.edges("<e1>Ada</e1> met <e2>Bo</e2>", "chain")[["source_word", "target_word"]]
@@ -264,7 +264,7 @@ class Project:
 
     def _plan(
         self, dataset: Any, config: AnyPath | None, keys: dict[str, Any], is_dry: bool
-    ) -> tuple["Plan", list["JobSpec"], Callable[[], "Workforce"]]:
+    ) -> tuple[Plan, list[JobSpec], Callable[[], Workforce]]:
         from recli.cli.views.plan import plan_notes
         from recli.cli.views.progress import import_progress
         from recli.orchestrator.planning.plan import plan_in
@@ -280,7 +280,7 @@ class Project:
             session.say(*plan_notes(plan, misfits))
         return plan, pending, workforce
 
-    def _dataset(self, dataset: Any, keys: dict[str, Any]) -> "Dataset":
+    def _dataset(self, dataset: Any, keys: dict[str, Any]) -> Dataset:
         from recli.shared.datasets.bad_rows import skipped_note
         from recli.shared.datasets.dataset import load_dataset
 
@@ -313,7 +313,7 @@ class Project:
 
 def _spec_of(
     dataset: Any, keys: dict[str, Any], config: AnyPath | None = None
-) -> tuple["GridSpec", Any]:
+) -> tuple[GridSpec, Any]:
     """The spec, and the rows if the dataset is in memory."""
     from recli.shared.datasets.memory import IN_MEMORY
     from recli.shared.specs.grid import build_spec

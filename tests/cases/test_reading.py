@@ -71,7 +71,7 @@ def test_offsets_that_contradict_their_names_are_bad_rows_that_name_their_conven
     path = FILES / "opennre_pos_contradicts_name.jsonl"
     conventions = ["UTF-16", "line end", "inclusive ends", "from 1", "counted tokens"]
     problems = checked(path, status=2)["problems"]
-    assert len(problems) == 5 and all(map(str.__contains__, problems, conventions))
+    assert len(problems) == 5 and all(map(str.__contains__, problems, conventions, strict=True))
     assert mentions(path, "--skip-bad-rows")[0] == ("Ann", "Acme")
     assert "UTF-16" in refusal("data", "export", FILES / "opennre_utf16_offsets.jsonl")
 

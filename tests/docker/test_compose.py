@@ -49,5 +49,7 @@ def test_the_images_have_the_pinned_versions_and_do_not_run_as_root():
     for target in dockerfile.split("\nFROM ")[2:]:
         assert re.findall(r"^USER (\S+)", target, re.MULTILINE)[-1] == "10001"
     assert f"/conda/{ENVIRONMENT}/bin/python" in dockerfile
-    version = re.search(r"^torch==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]
-    assert f"pytorch-cpu={version}" in dockerfile
+    allowed = re.search(r'"torch(>=\S+)"', (ROOT / "pyproject.toml").read_text())[1]
+    assert f"'pytorch-cpu{allowed}'" in dockerfile
+    pythons = set(re.findall(r"python=(\S+)", dockerfile))
+    assert pythons == {(ROOT / ".python-version").read_text().strip()}

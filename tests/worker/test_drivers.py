@@ -1,10 +1,12 @@
 """A node whose driver is too old, imitated by stub libraries and the real CUDA build of torch."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+import torch
 
 from recli.worker.runtime.forking import ENCODER_MODULES, PYG_MODULES, SEARCH_MODULES, warm_modules
 from recli.worker.runtime.job_environment import JOB_ENVIRONMENT
@@ -32,9 +34,9 @@ STARTS_CUDA = "import torch; torch.__config__.show()"
 
 
 @pytest.fixture(scope="module")
-def stubs(request, tmp_path_factory):
-    if not request.config.getoption("--cuda-torch"):
-        pytest.skip("needs the 4.5 GB CUDA build of torch; name its folder in --cuda-torch")
+def stubs(tmp_path_factory):
+    if not (torch.version.cuda and shutil.which("cc")):
+        pytest.skip("needs the CUDA build of torch, and a C compiler")
     folder = tmp_path_factory.mktemp("driver")
     for name, source in LIBRARIES.items():
         command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / name]
@@ -43,9 +45,8 @@ def stubs(request, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _old_driver(request, stubs, monkeypatch):
+def _old_driver(stubs, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(stubs))
-    monkeypatch.setenv("PYTHONPATH", request.config.getoption("--cuda-torch"), os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 

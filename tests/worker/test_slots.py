@@ -106,9 +106,9 @@ def test_visible_cards_are_read_as_cuda_reads_them(monkeypatch, listed, ids):
 @pytest.mark.parametrize(
     ("built_for", "driver", "card", "words"),
     [
-        (13, 12, None, "torch==2.13.0+cu126, as PyTorch's own install page shows, or update"),
+        (13, 12, None, "torch==2.14.1+cu126, as PyTorch's own install page shows, or update"),
         (13, 11, None, "Update the driver to 580"),
-        (13, 13, (7, 0), "no kernels for a card of that age: install torch==2.13.0+cu126"),
+        (13, 13, (7, 0), "no kernels for a card of that age: install torch==2.14.1+cu126"),
         (12, 13, (12, 0), "torch==2.13.0+cu130"),
         (13, 13, (9, 0), "nvidia-smi"),
     ],

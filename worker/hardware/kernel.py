@@ -14,6 +14,7 @@ from recli.shared.errors import RecliError
 _FIRST_DRIVER = {12: 525, 13: 580}
 _OLDEST_CARDS = {12: (5, 0), 13: (7, 5)}
 _NEWEST_FOR_CUDA_12_6 = (9, 0)
+_LAST_TORCH_FOR_CUDA_12_6 = "2.14.1"
 
 
 def check_product(device: torch.device) -> None:
@@ -29,7 +30,7 @@ def check_product(device: torch.device) -> None:
 def remedy(version: str, built_for: int, driver: int, card: tuple[int, int] | None) -> str:
     """`built_for` and `driver` are major versions of CUDA, and `card` is a compute capability."""
     release = version.partition("+")[0]
-    older = f"install torch=={release}+cu126, as PyTorch's own install page shows"
+    older = f"install torch=={_LAST_TORCH_FOR_CUDA_12_6}+cu126, as PyTorch's own install page shows"
     if 0 < driver < built_for:
         update = f"update the driver to {_FIRST_DRIVER.get(built_for, 'the latest')} or newer"
         either = f"Either {older}, or {update}." if driver == 12 else f"{update.capitalize()}."

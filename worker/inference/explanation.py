@@ -118,7 +118,9 @@ class _Probe:
         has_words, has_edges, has_facts = (
             name in present for name in ("words", "sentence_graph", "knowledge_graph")
         )
-        edges = graph.edges[:, np.where(own.is_token[graph.edges[0]], has_edges, has_facts)]
+        from_token = own.is_token[graph.edges[0]]
+        is_kept = np.where(from_token, has_edges, has_facts)
+        edges = graph.edges[:, is_kept]
         kept = replace(graph, edges=edges, clique_type=graph.clique_type if has_edges else None)
         rows = np.where(np.where(own.is_token, has_words, has_facts), own.rows, nodes)
         passages = [text.hiding(range(0 if has_words else nodes)) for text in own.passages]

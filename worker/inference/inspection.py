@@ -1,6 +1,7 @@
 """Tokens and graphs for a user to look at, made in the caller's own process."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -32,8 +33,8 @@ def tokens_of(dataset: Dataset, parser: Parser, site: Site) -> Iterator[Sequence
     sentences, pipeline = list(first.values()), Pipeline(site, _CPU, Path)
     for start, stop in shards_of(len(sentences)):
         parses = pipeline.parse(parser, sentences[start:stop])
-        words = list(map(Word, parses.words, parses.lemmas, parses.pos, parses.ner))
-        yield from map(words.__getitem__, map(slice, parses.offsets, parses.offsets[1:]))
+        words = list(map(Word, parses.words, parses.lemmas, parses.pos, parses.ner, strict=True))
+        yield from (words[first:end] for first, end in pairwise(parses.offsets.tolist()))
 
 
 def graph_of(sentence: Sentence, spec: PipelineSpec, database: Database) -> SentenceGraph:

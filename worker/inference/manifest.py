@@ -5,7 +5,7 @@ import logging
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
@@ -23,7 +23,6 @@ MANIFEST, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _Positive = Annotated[float, Field(gt=0, lt=1e6)]
-S = TypeVar("S", bound=Spec)
 
 
 class Members(Spec):
@@ -76,7 +75,7 @@ def _written(folder: Path) -> dict[str, Any]:
     try:
         written = json.loads((folder / MANIFEST).read_bytes())
         is_newer = written["format"] > FORMAT
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         raise InputError(
             f"{folder} has no readable {MANIFEST}. Name a folder that `recli export` wrote."
         ) from None
@@ -87,7 +86,7 @@ def _written(folder: Path) -> dict[str, Any]:
     return written
 
 
-def _validated(kind: type[S], written: dict[str, Any], folder: Path) -> S:
+def _validated[S: Spec](kind: type[S], written: dict[str, Any], folder: Path) -> S:
     try:
         return kind.model_validate_json(json.dumps(written), strict=True)
     except ValidationError as error:

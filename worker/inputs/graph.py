@@ -63,7 +63,8 @@ class Graph:
         renumbered = np.full(len(self.types), len(common), dtype=np.int32)
         renumbered[common] = np.arange(len(common))
         rare = (RARE,) if counts[common].sum() < counts.sum() else ()
-        edges = np.vstack([self.edges[:2], renumbered[self.edges[2]]])
+        kinds = renumbered[self.edges[2]]
+        edges = np.vstack([self.edges[:2], kinds])
         return Graph(edges, tuple(self.types[kind] for kind in common) + rare)
 
     def retyped(self, types: Sequence[str]) -> "Graph":
@@ -74,7 +75,8 @@ class Graph:
             return next((types.index(known) for known in (name, rare) if known in types), -1)
 
         numbers = np.array([number(name) for name in self.types], dtype=np.int32)
-        edges = np.vstack([self.edges[:2], numbers[self.edges[2]]])
+        kinds = numbers[self.edges[2]]
+        edges = np.vstack([self.edges[:2], kinds])
         clique = None if self.clique_type is None else int(numbers[self.clique_type])
         return Graph(edges[:, edges[2] >= 0], tuple(types), clique_type=clique)
 
@@ -101,7 +103,8 @@ class Graph:
 
     def _reversed(self) -> "Graph":
         directed = np.array([name not in self.symmetric for name in self.types], dtype=bool)
-        source, target, kind = self.edges[:, directed[self.edges[2]]]
+        is_reversed = directed[self.edges[2]]
+        source, target, kind = self.edges[:, is_reversed]
         edges = np.stack([target, source, (np.cumsum(directed) - 1)[kind]]).astype(np.int32)
         return Graph(edges, tuple(f"{t}:reverse" for t in self.types if t not in self.symmetric))
 

@@ -50,8 +50,9 @@ class PooledNetwork(Network):
         nodes = self.layers(nodes, field.blocks[:1] * self.config.layers, self.dropout_rate)
 
         # Mentions are always kept, so their tokens lie around the entity's as in the sentence.
-        starts = np.column_stack([field.offsets[:-1], field.entities + spans[..., 0]]).ravel()
-        lengths = np.column_stack([np.diff(field.offsets), spans[..., 1] - spans[..., 0]]).ravel()
+        firsts, sizes = field.entities + spans[..., 0], spans[..., 1] - spans[..., 0]
+        starts = np.column_stack([field.offsets[:-1], firsts]).ravel()
+        lengths = np.column_stack([np.diff(field.offsets), sizes]).ravel()
         pooled = functional.embedding_bag(
             on_device_of(nodes, expand(starts, lengths)[0]),
             nodes,

@@ -69,7 +69,7 @@ class Child:
             self._process.start()
         self.pid = self._process.pid
 
-    def __enter__(self) -> "Child":
+    def __enter__(self) -> Child:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,7 +21,6 @@ from recli.shared.store.tables import job
 from recli.worker.pipeline.steps import Pipeline
 
 Arrays = Mapping[str, np.ndarray | torch.Tensor]
-T = TypeVar("T")
 
 
 class InputLost(RecliError):
@@ -43,7 +42,7 @@ class Job:
     slot: str = "cpu"  # the worker's name for that device, since a job sees only its own
     computing_seconds: list[float] = field(default_factory=list)
 
-    def compute(self, function: Callable[..., T], *arguments: Any) -> T:
+    def compute[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """Calls it, and counts the time apart from that of loading, saving and the database."""
         started = time.perf_counter()
         try:

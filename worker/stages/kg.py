@@ -14,6 +14,7 @@ from recli.shared.store.examples import load_labels
 from recli.worker.pipeline.knowledge.audit import audit as audit_knowledge
 from recli.worker.pipeline.knowledge.facts import Facts
 from recli.worker.pipeline.knowledge.links import link as link_entities
+from recli.worker.pipeline.knowledge.rdf2vec import embed as rdf2vec
 from recli.worker.stages.context import Job
 from recli.worker.stages.loading import knowledge_of, parses_of
 
@@ -46,11 +47,10 @@ def link(job: Job, spec: LinkJob) -> str:
 
 
 def embed(job: Job, spec: EmbedJob) -> str:
-    from recli.worker.pipeline.knowledge.rdf2vec import embed as rdf2vec
-
     (links,) = job.inputs([spec.links])
     facts = Facts(_facts(job, spec), links.arrays["pairs"])
-    vectors = rdf2vec(facts, links.arrays["entities"], spec.width, spec.walks, spec.depth)
+    entities, site = links.arrays["entities"], job.database.site
+    vectors = rdf2vec(facts, entities, spec.width, spec.walks, spec.depth, site)
     with_fallback = np.vstack([np.zeros((1, spec.width), np.float32), vectors])
     return job.publish({"vectors": with_fallback, "rows": np.arange(len(with_fallback))})
 

@@ -9,7 +9,7 @@ from recli.plugins import Batch, GraphConfig, GraphLayers, Network, Shape, setti
 class MeanNetwork(Network):
     """Classifies the two entities' tokens together with the mean of their sentence."""
 
-    def __init__(self, config: "MeanConfig", shape: Shape) -> None:
+    def __init__(self, config: MeanConfig, shape: Shape) -> None:
         super().__init__(config)
         widths = [shape.width, config.hidden, config.hidden]
         self.layers = GraphLayers(config.layer, shape.edge_types, widths)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -12,8 +12,6 @@ from pydantic_core import from_json
 from recli.shared.datasets.records import MAX_ROWS, too_many_rows
 from recli.shared.errors import InputError
 from recli.shared.text import TextFile
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 # Numbers stay as they were written: the label 1.10 is not the label 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -122,7 +120,7 @@ def parse_json(text: str | bytes, where: object) -> Any:
         ) from None
 
 
-def validated(shape: type[Shape], given: object) -> Shape:
+def validated[Shape: BaseModel](shape: type[Shape], given: object) -> Shape:
     try:
         return shape.model_validate(given)
     except ValidationError as error:

@@ -71,12 +71,12 @@ def test_kernels_of_any_shape_equal_their_formulas_and_stay_in_their_arrays(
     row_parts, grad_parts = np.split(rows, offsets[1:-1]), np.split(grads, offsets[1:-1])
     layout = (len(sizes), offsets, addresses(state[0]))
 
-    expected = results + np.vstack(list(map(np.matmul, row_parts, matrices)))
+    expected = results + np.vstack(list(map(np.matmul, row_parts, matrices, strict=True)))
     product(*layout, rows, results)
     np.testing.assert_allclose(results, expected, atol=1e-4)
 
     row_gradients(*layout, grads, row_grads)
-    expected = np.vstack(list(map(np.matmul, grad_parts, matrices.mT)))
+    expected = np.vstack(list(map(np.matmul, grad_parts, matrices.mT, strict=True)))
     np.testing.assert_allclose(row_grads, expected, atol=1e-4)
 
     rates, scales = memory.array(len(sizes), 1, 1), 2 + memory.array(len(sizes), 1, 1)

@@ -16,7 +16,7 @@ def test_products_and_gradients_equal_torchs_on_both_sides_of_the_thresholds(cou
     counts = rounded_up(np.array(counts), matrices[0]).tolist() if padded else counts
     rows = torch.randn(sum(counts) + 3, shape[0], requires_grad=True)[3:]
     ours = segment_product(rows, counts, *matrices)
-    plain = torch.cat(list(map(torch.mm, rows.split(counts), matrices)))
+    plain = torch.cat(list(map(torch.mm, rows.split(counts), matrices, strict=True)))
     direction = torch.randn_like(plain)
     torch.testing.assert_close(
         *((out, torch.autograd.grad(out, [rows, *matrices], direction)) for out in (ours, plain)),

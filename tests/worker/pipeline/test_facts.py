@@ -2,13 +2,17 @@
 
 from collections import Counter
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recli.shared import pulse
+from recli.shared.errors import RecliError
 from recli.shared.knowledge.lookup import MISSING
+from recli.shared.site import Site
 from recli.worker.inputs.examples import ExampleGraphs
 from recli.worker.inputs.parses import ROOT, Parses
 from recli.worker.pipeline.graphs.building import build_graph
@@ -107,10 +111,24 @@ def test_nodes_and_paths_join_a_sentences_graph(monkeypatch):
 def test_vectors_repeat_exactly_and_put_alike_entities_together():
     triples = [(n, 0, 40 + n % 2) for n in range(40)] + [(n, 1, (n + 2) % 40) for n in range(40)]
     facts = Facts(stored(triples, 42), np.empty((0, 2), int))
-    first, again = (embed(facts, np.arange(40), 8, 100, 4) for _ in range(2))
+    site = Site.from_environment()
+    first, again = (embed(facts, np.arange(40), 8, 100, 4, site) for _ in range(2))
     assert (first == again).all() and first.mean(0) == pytest.approx(0, abs=1e-5)
     nearest = np.linalg.norm(first[:, None] - first, axis=2).argsort(1)[:, 1]
     assert (nearest % 2 == np.arange(40) % 2).all()
+
+
+def test_a_failure_in_gensim_is_an_error_and_gensim_ends_with_its_job(capfd):
+    facts = Facts(stored([(n, 0, n + 1) for n in range(900)], 901), np.empty((0, 2), int))
+    site, every = Site.from_environment(), np.arange(900)
+    with pytest.raises(RecliError, match="gensim ended with status 1"):
+        embed(facts, every, -8, 100, 4, site)
+    assert "negative dimensions" in capfd.readouterr().err
+    with (
+        mock.patch.object(pulse, "beat", side_effect=[None, None, InterruptedError]),
+        pytest.raises(InterruptedError),
+    ):
+        embed(facts, every, 8, 100, 4, site)  # it waits for the process
 
 
 @pytest.mark.parametrize("gives_away", [False, True])

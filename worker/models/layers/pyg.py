@@ -1,16 +1,20 @@
 """PyTorch Geometric's layers. None adds self-loops of its own: the setting decides that."""
 
 import inspect
+import warnings
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch_geometric import nn as pyg
 
 from recli.shared.errors import RecliError
 from recli.worker.inputs.receptive_field import Block
 from recli.worker.models.backends.messages import on_device_of
 from recli.worker.models.layers.layer import Layer
+
+with warnings.catch_warnings():  # about classes of PyG's that no layer here uses
+    warnings.filterwarnings("ignore", "`torch.jit.script` is")
+    from torch_geometric import nn as pyg
 
 _COPIES = 3  # of a matrix for each edge, at the peak of the backward pass
 _COPYING = {pyg.RGATConv: "rgat", pyg.FastRGCNConv: "rgcn"}  # each with the layer that does not

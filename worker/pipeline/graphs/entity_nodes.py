@@ -50,7 +50,8 @@ def with_knowledge(
         return result
 
     spans = graphs.spans + knowledge.offsets[:-1, None, None]
-    edges = np.vstack([node_of[graphs.graph.edges[:2]], graphs.graph.edges[2]]).astype(np.int32)
+    ends, kinds = node_of[graphs.graph.edges[:2]], graphs.graph.edges[2]
+    edges = np.vstack([ends, kinds]).astype(np.int32)
     parts = [replace(graphs.graph, edges=edges)]
     for role, name in enumerate(("subject", "object")):
         mention, example = expand(spans[:, role, 0], spans[:, role, 1] - spans[:, role, 0])

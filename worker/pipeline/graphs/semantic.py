@@ -37,9 +37,8 @@ class SemanticEdges:
         starts, edges = offsets_of([shard.tokens for shard in shards]), []
         for shard, start in zip(shards, starts, strict=False):
             renumbered = np.array([names.index(name) for name in shard.graph.types], dtype=int)
-            edges.append(
-                np.vstack([shard.graph.edges[:2] + start, renumbered[shard.graph.edges[2]]])
-            )
+            ends, kinds = shard.graph.edges[:2] + start, renumbered[shard.graph.edges[2]]
+            edges.append(np.vstack([ends, kinds]))
         graph = Graph(np.hstack(edges).astype(np.int32), tuple(names)).with_common_types(MOST_TYPES)
         return cls(graph, int(starts[-1]), sum(shard.unparsed for shard in shards))
 

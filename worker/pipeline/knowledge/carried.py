@@ -23,7 +23,7 @@ def write_knowledge(folder: Path, graph: Artifact, links: Artifact, vectors: np.
         if own.shape[1] == MOST_EDGES:
             found.append(facts.between(entity, entities[facts.are_joined(entity, entities)]))
     kept = np.unique(np.hstack(found), axis=1)
-    triples = ((names.text(h), facts.properties[p], names.text(t)) for h, p, t in kept.T)
+    triples = ((names.text(h), facts.properties[p], names.text(t)) for h, p, t in kept.T.tolist())
     write_facts(triples, folder / "facts.safetensors")
 
     sample = slice(None, None, len(entities) // _MOST_TO_LEARN_FROM + 1)

@@ -27,7 +27,7 @@ class Facts:
         self._weights = graph.arrays.get("weights")
         self._hide(self._joining(pairs))
 
-    def without(self, head: int, tail: int, property: int | None = None) -> "Facts":
+    def without(self, head: int, tail: int, property: int | None = None) -> Facts:
         """Hiding one more fact, or with no property all that join the two."""
         stored = self._joining(np.array([[head, tail]]))
         if property is not None:

@@ -35,7 +35,7 @@ class Edits:
         return bool(self.source or self.added or self.removed)
 
     @classmethod
-    def of(cls, source: Artifact | None, *facts: Sequence[Sequence[str]]) -> "Edits":
+    def of(cls, source: Artifact | None, *facts: Sequence[Sequence[str]]) -> Edits:
         """From the facts to add and to remove, as a user writes them."""
         if wrong := [f for own in facts for f in own if isinstance(f, str) or len(f) != 3]:
             raise InputError(f"{wrong[0]!r} is no fact. Give a list of (head, property, tail).")

@@ -33,4 +33,5 @@ def fit(descriptions: Sequence[np.ndarray | None], vectors: np.ndarray) -> np.nd
         return np.empty((0, vectors.shape[1]), dtype=np.float32)
     inputs = np.array([descriptions[row] for row in usable], dtype=np.float64)
     gram = inputs.T @ inputs + _RIDGE * np.eye(inputs.shape[1])
-    return np.linalg.solve(gram, inputs.T @ vectors[usable]).astype(np.float32)
+    moments = inputs.T @ vectors[usable]
+    return np.linalg.solve(gram, moments).astype(np.float32)

@@ -17,13 +17,13 @@ class _Frontier:
     degrees: np.ndarray
     weights: np.ndarray  # the sum of `Facts.weight` on the way, its own included
     parents: np.ndarray
-    previous: "_Frontier | None" = None
+    previous: _Frontier | None = None
 
     def way_back(self, place: int) -> list[int]:
         rest = self.previous.way_back(self.parents[place]) if self.previous else []
         return [int(self.entities[place]), *rest]
 
-    def expanded(self, facts: Facts) -> "_Frontier":
+    def expanded(self, facts: Facts) -> _Frontier:
         reached, parents = facts.neighbours(self.entities)
         order = np.lexsort((self.weights[parents], reached))
         reached, parents = reached[order], parents[order]
@@ -36,16 +36,17 @@ class _Frontier:
         weights = self.weights[parents] + facts.weight(reached)
         return _Frontier(reached, facts.degree(reached), weights, parents, self)
 
-    def cost_to_meet(self, other: "_Frontier") -> int:
+    def cost_to_meet(self, other: _Frontier) -> int:
         return int(np.minimum(self.degrees, len(other.entities) + _SEARCH_OVERHEAD).sum())
 
-    def meetings(self, other: "_Frontier", facts: Facts) -> np.ndarray:
+    def meetings(self, other: _Frontier, facts: Facts) -> np.ndarray:
         """The places in both frontiers of the edges between them. A hub's row is only probed."""
         is_hub = self.degrees > len(other.entities) + _SEARCH_OVERHEAD
         small = np.flatnonzero(~is_hub)
         reached, owner = facts.neighbours(self.entities[small])
         places, is_met = _among(reached, other.entities)
-        found = [np.stack([small[owner[is_met]], places[is_met]])]
+        senders = small[owner[is_met]]
+        found = [np.stack([senders, places[is_met]])]
         for hub in np.flatnonzero(is_hub):
             places = np.flatnonzero(facts.are_joined(self.entities[hub], other.entities))
             found.append(np.stack([np.full_like(places, hub), places]))

@@ -1,16 +1,26 @@
 """Entity vectors: word2vec over walks."""
 
-from collections.abc import Iterator
+import pickle
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
-from gensim.models import Word2Vec
 
+from recli.shared import pulse
+from recli.shared.downloads.gensim import gensim_python
+from recli.shared.errors import RecliError
+from recli.shared.site import Site
 from recli.worker.pipeline.knowledge.facts import Facts
 from recli.worker.pipeline.knowledge.walks import NOTHING, walk
 
 # A window of 2 reaches a property and the entity beyond it. On dev it beat wider ones and CBOW.
-_WORD2VEC = {"sg": 1, "window": 2, "alpha": 0.05, "epochs": 1, "min_count": 1}
+_WORD2VEC = {"sg": 1, "window": 2, "alpha": 0.05, "min_count": 1}
+_SCRIPT = Path(__file__).with_name("word2vec_script.py")
+_SEED = 0
 _WALKS_AT_ONCE = 100_000
 # Other entities are only context. Rare ones teach nothing, and all of Wikidata's would not fit.
 _FEWEST_SIGHTINGS, _MOST_OTHERS = 5, 100_000
@@ -34,25 +44,35 @@ class Walks:
             for start in range(0, len(order), _WALKS_AT_ONCE):
                 yield walk(self.facts, order[start : start + _WALKS_AT_ONCE], self.depth, random)
 
-    def __iter__(self) -> Iterator[list[int]]:
-        for batch in self.batches():
-            yield from batch.tolist()
-
 
 def embed(
-    facts: Facts, entities: np.ndarray, width: int, walks: int, depth: int, seed: int = 0
+    facts: Facts, entities: np.ndarray, width: int, walks: int, depth: int, site: Site
 ) -> np.ndarray:
     """A vector for each of `entities`, which are distinct and have edges. Their mean is zero."""
     if not len(entities):
         return np.empty((0, width), dtype=np.float32)
-    corpus = Walks(facts, entities, walks, depth, seed)
+    corpus = Walks(facts, entities, walks, depth, _SEED)
     # gensim repeats exactly only on one thread.
-    model = Word2Vec(vector_size=width, workers=1, seed=seed, **_WORD2VEC)
-    model.build_vocab_from_freq(_vocabulary(corpus))
-    model.train(corpus, total_examples=walks * len(entities), epochs=model.epochs)
-    vectors = model.wv.vectors[[model.wv.key_to_index[entity] for entity in entities.tolist()]]
-    vectors -= vectors.mean(0)
-    return vectors * np.float32(_SCALE / max(vectors.std(), 1e-12))
+    settings = _WORD2VEC | {"vector_size": width, "workers": 1, "seed": _SEED}
+    task = settings, _vocabulary(corpus), walks * len(entities), entities.tolist()
+    answer = _ask_gensim(chain([task], corpus.batches(), [None]), site)
+    vectors = np.frombuffer(answer, np.float32).reshape(len(entities), width)
+    vectors = vectors - vectors.mean(0)
+    return vectors * np.float32(_SCALE / max(float(vectors.std()), 1e-12))
+
+
+def _ask_gensim(messages: Iterable[object], site: Site) -> bytes:
+    command = [str(gensim_python(site)), "-I", str(_SCRIPT)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdin
+        with suppress(BrokenPipeError):  # its status says more
+            for message in messages:
+                pickle.dump(message, process.stdin)
+                pulse.beat()
+        answer, _ = process.communicate()
+    if process.returncode:
+        raise RecliError(f"gensim ended with status {process.returncode}. Its log says why.")
+    return answer
 
 
 def _vocabulary(corpus: Walks) -> dict[int, int]:
