@@ -29,6 +29,7 @@ _USER_SITE = Site.from_environment()
 
 def pytest_addoption(parser):
     parser.addoption("--allennlp", action="store_true", help="Build AllenNLP and test with it.")
+    parser.addoption("--old-driver", action="store_true", help="Imitate an old NVIDIA driver.")
 
 
 @pytest.fixture(scope="session", autouse=True)

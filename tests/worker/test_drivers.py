@@ -34,7 +34,9 @@ STARTS_CUDA = "import torch; torch.__config__.show()"
 
 
 @pytest.fixture(scope="module")
-def stubs(tmp_path_factory):
+def stubs(request, tmp_path_factory):
+    if not request.config.getoption("--old-driver"):
+        pytest.skip("starts torch many times; opt in with --old-driver")
     if not (torch.version.cuda and shutil.which("cc")):
         pytest.skip("needs the CUDA build of torch, and a C compiler")
     folder = tmp_path_factory.mktemp("driver")
