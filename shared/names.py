@@ -81,7 +81,7 @@ class Axes:
         parts = [own for axis, value in usual.items() if (own := getattr(self, axis)) != value]
         return " ".join(parts + self._varied)
 
-    def title(self, among: Iterable["Axes"] = ()) -> str:
+    def title(self, among: Iterable[Axes] = ()) -> str:
         """As people read it.
 
         >>> Axes("gnn", "none", "bert", "none", {}).title()
@@ -93,7 +93,7 @@ class Axes:
             filter(None, [self.features_title(among), model, graph, kg, *self._varied])
         )
 
-    def features_title(self, among: Iterable["Axes"] = ()) -> str:
+    def features_title(self, among: Iterable[Axes] = ()) -> str:
         """A model's name without its owner or its path, unless another cell's is then the same."""
         short, others = Path(self.features).name, {c.features for c in among} - {self.features}
         if any(Path(other).name == short for other in others):

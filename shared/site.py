@@ -34,7 +34,7 @@ class Site:
     threads: str | None
 
     @classmethod
-    def from_environment(cls, **given: object) -> "Site":
+    def from_environment(cls, **given: object) -> Site:
         """`given` replaces variables, by their fields' names. An empty text unsets one."""
         import platformdirs  # which `recli --help` does without
 

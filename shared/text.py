@@ -46,7 +46,7 @@ def chosen_encoding(given: object) -> str:
     """What --encoding says, in Python's own spelling."""
     try:
         "a".encode(str(given))  # refuses codecs such as base64, too
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(
             f"{given!r} is not a text encoding. Give one that Python knows, such as cp1252 or gbk."
         ) from None
@@ -97,7 +97,7 @@ class TextFile:
     @classmethod
     def open(
         cls, path: Path, encoding: str | None, name: str = "", remedy: str = _NAME_THE_ENCODING
-    ) -> "TextFile":
+    ) -> TextFile:
         name, size, lines = name or storable(path), 0, 0
         with _unpacked(path, name) as stream:
             while chunk := stream.read(CHUNK):

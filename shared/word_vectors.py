@@ -26,7 +26,7 @@ class VectorFile:
     promised: int | None  # the number of words in word2vec's header
 
     @classmethod
-    def open(cls, path: Path) -> "VectorFile":
+    def open(cls, path: Path) -> VectorFile:
         top = [line.split() for _, line in islice(_lines(path), _WIDTH_FROM_LINES)]
         if len(top) > 1 and len(top[0]) == 2 and all(map(bytes.isdigit, top[0])):
             return cls(path, int(top[0][1]), int(top[0][0]))
@@ -65,7 +65,7 @@ class VectorFile:
         try:
             with np.errstate(over="raise"):
                 return np.asarray_chkfinite(np.array(numbers.split(), dtype=np.float32))
-        except (ValueError, FloatingPointError):
+        except ValueError, FloatingPointError:
             raise self._damaged(f"the word {word!r} needs {self.width} finite numbers") from None
 
     def _damaged(self, problem: str) -> InputError:

@@ -41,7 +41,7 @@ class Sentence:
     tokens: Tokens | None = None  # where the data gives them; `text` is their words, with spaces
 
     @classmethod
-    def from_spans(cls, text: str, subject: Span, object: Span) -> "Sentence":
+    def from_spans(cls, text: str, subject: Span, object: Span) -> Sentence:
         """Check the sentence, compose its accents, and trim white space from it and its spans."""
         check_length(text)
         bounds = []
@@ -61,11 +61,11 @@ class Sentence:
         return cls("".join(pieces), (a, b), (c, d))
 
     @classmethod
-    def from_marked(cls, marked: str, markers: Markers | None = None) -> "Sentence":
+    def from_marked(cls, marked: str, markers: Markers | None = None) -> Sentence:
         return cls.from_spans(*unmark(marked, markers or markers_of(marked)))
 
     @classmethod
-    def from_tokens(cls, tokens: Tokens, subject: Span, object: Span) -> "Sentence":
+    def from_tokens(cls, tokens: Tokens, subject: Span, object: Span) -> Sentence:
         """Here the spans count tokens, from 0 and with exclusive ends."""
         starts = tokens.starts()
         spans = []

@@ -39,7 +39,7 @@ class Scoring:
     @classmethod
     def of(
         cls, labels: Sequence[str], metric: str | None = None, negative_label: str | None = None
-    ) -> "Scoring":
+    ) -> Scoring:
         """`None` leaves a choice to the labels, and an empty `negative_label` means none."""
         directed, doubts = bool(labels) and is_semeval_scheme(labels), []
         if metric == "official_f1" and not directed:

@@ -23,7 +23,7 @@ class Strata(NamedTuple):
     owned: np.ndarray
 
     @classmethod
-    def of(cls, keys: np.ndarray, labels: np.ndarray, seed: int) -> "Strata":
+    def of(cls, keys: np.ndarray, labels: np.ndarray, seed: int) -> Strata:
         shuffled, count = _shuffled(keys, seed), int(labels.max()) + 1
         _, group_of, sizes = np.unique(shuffled, return_inverse=True, return_counts=True)
         owners, owned = np.divmod(np.unique(group_of * count + labels), count)

@@ -22,7 +22,7 @@ class Tokens(NamedTuple):
         """Where each word starts once they are joined by spaces, and where another would."""
         return list(accumulate((len(word) + 1 for word in self.words), initial=0))
 
-    def checked(self) -> "Tokens":
+    def checked(self) -> Tokens:
         for name, column in self._asdict().items():
             if column is not None and len(column) != len(self.words):
                 raise InputError(

@@ -45,7 +45,7 @@ def program_folder(package: str, site: Site, remedy: str) -> Path:
 async def create_environment(prefix: Path, packages: list[str]) -> None:
     import rattler
 
-    async def install(channel: str, client: "Client") -> None:
+    async def install(channel: str, client: Client) -> None:
         records = await rattler.solve(
             [channel],
             packages,
@@ -63,7 +63,7 @@ async def unpack_spacy_model(target: Path, name: str, version: str, cache: Path)
     import rattler
     from rattler.package_streaming import download_and_extract
 
-    async def unpack(channel: str, client: "Client") -> None:
+    async def unpack(channel: str, client: Client) -> None:
         found = await rattler.Gateway(cache_dir=cache / "repodata", client=client).query(
             [channel], ["noarch"], [f"spacy-model-{name} =={version}"], recursive=False
         )
@@ -75,7 +75,7 @@ async def unpack_spacy_model(target: Path, name: str, version: str, cache: Path)
     await _from_any_mirror(unpack)
 
 
-async def _from_any_mirror(fetch: Callable[[str, "Client"], Awaitable[None]]) -> None:
+async def _from_any_mirror(fetch: Callable[[str, Client], Awaitable[None]]) -> None:
     settings, failures = read_settings(), []
     for channel in settings.channels:
         try:
@@ -93,7 +93,7 @@ def _summary(error: Exception) -> str:
     return ": ".join(text.partition("\n")[0] for text in [outer, *causes[-1:]])
 
 
-def _client(settings: CondaSettings) -> "Client":
+def _client(settings: CondaSettings) -> Client:
     import rattler
 
     config = rattler.Config()

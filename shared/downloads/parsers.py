@@ -45,7 +45,7 @@ def resolve_parser(name: str | None) -> Parser:
         try:
             meta = json.loads((folder / "meta.json").read_bytes())
             language, has_parser = meta["lang"], "parser" in meta["pipeline"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise InputError(
                 f"{folder} is not a spaCy pipeline. Name the folder that holds its meta.json."
             ) from None

@@ -40,7 +40,7 @@ def _has_weights(snapshot: Path) -> bool:
         if (index := snapshot / f"{name}.index.json").is_file():
             try:
                 shards = set(json.loads(index.read_bytes())["weight_map"].values())
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 return False
             return all((snapshot / shard).is_file() for shard in shards)
     return False

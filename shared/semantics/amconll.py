@@ -97,7 +97,7 @@ def _fragment(block: Block, word: int) -> _Fragment:
     try:
         _read_graph(row[_FRAGMENT], fragment)
         _read_type(row[_TYPE], fragment)
-    except (IndexError, KeyError, InputError):
+    except IndexError, KeyError, InputError:
         raise block.error(
             word,
             f"cannot read the fragment {row[_FRAGMENT]} with the type {row[_TYPE]}. recli takes "

@@ -133,7 +133,7 @@ class GridSpec(BaseModel):
         return Reading(self.columns, self.markers, self.encoding, self.mentions, self.skip_bad_rows)
 
     @model_validator(mode="after")
-    def _each_setting_has_one_role(self) -> "GridSpec":
+    def _each_setting_has_one_role(self) -> GridSpec:
         keys = [key for section in _SECTIONS for key in getattr(self, section)]
         for key in keys:
             if keys.count(key) > 1:

@@ -199,7 +199,7 @@ def _url(site: Site) -> sa.URL:
     )
     try:
         url = sa.make_url(site.database_url)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise InputError(f"The database URL cannot be read. {remedy}") from None
     backend = url.get_backend_name()
     if backend == "sqlite" and url.database not in (None, "", ":memory:"):

@@ -96,7 +96,7 @@ class JobRecord(Record):
         return Demand(self.queue, self.cost_class, self.memory, self.gpu_memory, self.gpu_gain)
 
     @cached_property
-    def spec(self) -> "JobSpec":
+    def spec(self) -> JobSpec:
         from recli.shared.specs.jobs import KINDS  # pydantic is slow to load
 
         return KINDS[self.kind].model_validate(self.payload)

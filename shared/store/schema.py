@@ -84,7 +84,7 @@ def upgrade(database: Database) -> str | None:
     return found
 
 
-def alembic_config(connection: sa.Connection) -> "Config":
+def alembic_config(connection: sa.Connection) -> Config:
     from alembic.config import Config
 
     from recli import migrations
@@ -94,7 +94,7 @@ def alembic_config(connection: sa.Connection) -> "Config":
     return config
 
 
-def optuna_storage(database: Database, create: bool = False) -> "RDBStorage":
+def optuna_storage(database: Database, create: bool = False) -> RDBStorage:
     import optuna
 
     storage = optuna.storages.RDBStorage(

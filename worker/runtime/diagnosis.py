@@ -74,6 +74,7 @@ def diagnose(site: Site) -> Iterator[tuple[str, bool, str]]:
         "BERT": lambda: _state(downloads.encoder_download(BERT, site)),
         "GloVe": lambda: _glove(site),
         "WordNet": lambda: _state(downloads.wordnet_download(site)),
+        "gensim": lambda: _state(downloads.gensim_download(site)),
         "compute": compute,
     }
     problems = set()

@@ -179,7 +179,7 @@ class _Feed:
         self._lines, self._again = iter(lines), deque[str]()
         self.taken: list[str] = []
 
-    def __iter__(self) -> "_Feed":
+    def __iter__(self) -> _Feed:
         return self
 
     def __next__(self) -> str:
