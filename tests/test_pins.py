@@ -18,7 +18,7 @@ PLATFORMS = [("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")]
 
 @pytest.fixture(scope="module")
 def packages():
-    """One resolution for all platforms, from the oldest Python on. One for each would be slow."""
+    """One resolution for all platforms, since one for each would be slow."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--extra=dev"]
     command += ["--constraints=constraints.txt", "--only-binary=:all:", "--system-certs"]
     command += [f"--python={sys.executable}", f"--python-version={PYTHONS[0]}"]

@@ -81,7 +81,7 @@ class Grid:
             raise error
         return self
 
-    def results(self, metric: str | None = None, per_label: bool = False) -> pd.DataFrame:
+    def results(self, metric: str | None = None, per_label: bool = False) -> "pd.DataFrame":
         """A row for each cell, with the columns of the SQL view `results`.
 
         `metric` scores the stored predictions anew. `per_label` gives each label's test scores.
@@ -118,7 +118,7 @@ class Grid:
 
         return results_latex(self._database, self._record, metric, per_label)
 
-    def compare(self, *others: Grid, against: str | int | None = None) -> pd.DataFrame:
+    def compare(self, *others: Grid, against: str | int | None = None) -> "pd.DataFrame":
         """Which cells really differ from the best on dev, or from the cell that `against` names.
 
         `others` must have the same test examples. `attrs["conclusion"]` says it in words.

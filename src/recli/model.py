@@ -80,7 +80,7 @@ class Model:
         remove_facts: Facts = (),
         parses: Sequence[AnyPath] = (),
         **reading: Any,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """A row for each example: `id`, `predicted` and `confidence`, and `gold` if it has labels.
 
         `examples` is one marked sentence, a list of them, or any kind of dataset. Given a

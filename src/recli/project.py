@@ -131,7 +131,7 @@ class Project:
         """
         return Grid(self._session, find_grid(self._session.database, name))
 
-    def grids(self) -> pd.DataFrame:
+    def grids(self) -> "pd.DataFrame":
         """The SQL view `grids`, latest first.
 
         >>> project.grids()[["grid", "state", "cells"]]
@@ -140,7 +140,7 @@ class Project:
         """
         return frame_of(read_grids(self._session.database), GRID_COLUMNS)
 
-    def sql(self, statement: str) -> pd.DataFrame:
+    def sql(self, statement: str) -> "pd.DataFrame":
         """One query that only reads.
 
         >>> project.sql("SELECT graph, count(*) AS runs FROM runs GROUP BY graph ORDER BY graph")
@@ -151,7 +151,7 @@ class Project:
         columns, rows = read_only_query(self._session.database, statement)
         return frame_of(rows, columns)
 
-    def examples(self, dataset: Any, **keys: Any) -> pd.DataFrame:
+    def examples(self, dataset: Any, **keys: Any) -> "pd.DataFrame":
         """A dataset as recli understands it, with its splits. It takes `submit_grid`'s arguments.
 
         >>> project.examples("demo").columns.tolist()[:5]
@@ -171,7 +171,7 @@ class Project:
         prune: int | None = None,
         out: AnyPath | None = None,
         **keys: Any,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """A marked sentence's graph. `out` draws it. `keys` are `parser`, `srl` or `srl_archive`.
 
         >>> project.edges("<e1>Ada</e1> met <e2>Bo</e2>", "chain")[["source_word", "target_word"]]

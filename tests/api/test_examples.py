@@ -1,6 +1,7 @@
 """The examples in docstrings and in the manual run, and print what they show."""
 
 import doctest
+import inspect
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -57,3 +58,9 @@ def test_every_public_method_says_what_it_does():
         methods = [own for name, own in vars(kind).items() if callable(own) and name[0] != "_"]
         assert methods and all(method.__doc__ for method in methods)
     assert all(getattr(recli, name) for name in recli.__all__)
+
+
+@pytest.mark.parametrize("kind", [recli.Project, recli.Grid, recli.Model])
+def test_editors_can_read_each_methods_signature(kind):
+    for name, method in inspect.getmembers(kind, inspect.isfunction):
+        assert name.startswith("_") or "self" in inspect.signature(method).parameters
