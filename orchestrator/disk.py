@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from recli.orchestrator.queue.transitions import BACKLOG
 from recli.orchestrator.sources.named import usable_sources
-from recli.shared.specs.jobs import KINDS, FinalJob, TrialJob
+from recli.shared.specs.jobs import KINDS, FinalJob, TaggerJob, TrialJob
 from recli.shared.states import JobState, Queue
 from recli.shared.store.artifacts import NAME, ArtifactStore
 from recli.shared.store.backends import StoredFile
@@ -96,7 +96,7 @@ def _kinds(queue: Queue) -> list[str]:
 
 def _uploads(connection: sa.Connection, jobs: sa.ColumnElement[bool]) -> list[str | None]:
     inputs = sa.select(job).where(jobs, ~job.c.kind.in_((TrialJob.kind, FinalJob.kind)))
-    return [JobRecord.of(row).spec.upload for row in connection.execute(inputs)]
+    return [name for row in connection.execute(inputs) for name in JobRecord.of(row).spec.uploads]
 
 
 def _uses(connection: sa.Connection) -> dict[str | None, str]:
@@ -120,7 +120,8 @@ def _needed_for_export(connection: sa.Connection) -> list[str | None]:
     )
     lineage = finals.union(sa.select(need.c.needs_id).join(finals, need.c.job_id == finals.c.id))
     led_to_final = job.c.id.in_(sa.select(lineage.c.id))
-    made = sa.select(job.c.artifact).where(led_to_final, job.c.kind.in_(_kinds(Queue.KG)))
+    is_copied = (led_to_final & job.c.kind.in_(_kinds(Queue.KG))) | (job.c.kind == TaggerJob.kind)
+    made = sa.select(job.c.artifact).where(is_copied)
     return [*connection.scalars(made), *_uploads(connection, led_to_final)]
 
 

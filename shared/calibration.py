@@ -25,6 +25,8 @@ def fit_temperature(logits: np.ndarray, classes: np.ndarray) -> float:
 
     The loss over all classes (Guo et al. 2017) spends its one number on the unlikely ones too.
     """
+    if not len(classes):
+        return 1.0
     some = slice(None, None, len(classes) // _ENOUGH + 1)
     logits, is_right = logits[some], logits[some].argmax(1) == classes[some]
     targets = np.abs(is_right - _doubt(len(is_right)))

@@ -39,11 +39,10 @@ def check(source: str, split_seed: int, form: str, **options: Any) -> None:
     """
     from recli.cli.views.data import print_check
     from recli.shared.datasets.dataset import scan_dataset
-    from recli.shared.datasets.labels import Scoring
 
     site, reading = Site.from_environment(), reading_of(options)
     dataset = scan_dataset(source, split_seed, site, reading, options["sample"])
-    scoring = Scoring.of(dataset.labels(), options["metric"], options["negative_label"])
+    scoring = dataset.scoring(options["metric"], options["negative_label"])
     print_check(dataset, reading, scoring, form)
     sys.exit(2 if dataset.refusal(reading) else 0)
 

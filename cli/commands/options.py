@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -94,6 +95,12 @@ reading_options = _together(
     ),
     click.option("--skip-bad-rows", is_flag=True, help="Go on without them, and count them."),
     click.option(
+        "--window",
+        type=int,
+        metavar="N",
+        help="In an annotated corpus, the sentences that a pair may span.  [default: 1]",
+    ),
+    click.option(
         "--sample", type=click.IntRange(min=1), metavar="N", help="At most N train examples."
     ),
     click.option("--any-language", is_flag=True, help="Go on with models for another language."),
@@ -128,7 +135,8 @@ def keys_of(options: dict[str, Any]) -> dict[str, Any]:
 def reading_of(options: dict[str, Any]) -> Reading:
     from recli.shared.specs.grid import READING_KEYS, reading_spec
 
-    return reading_spec(keys_of({key: options[key] for key in READING_KEYS})).reading
+    reading = reading_spec(keys_of({key: options[key] for key in READING_KEYS})).reading
+    return replace(reading, negative_label=options.get("negative_label"))
 
 
 def dataset_of(source: str, options: dict[str, Any]) -> Dataset:

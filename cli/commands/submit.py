@@ -74,6 +74,12 @@ from recli.shared.registry import MODELS
 @click.option("--seeds", type=int, help="Final runs for each cell. [3]")
 @click.option("--folds", type=int, metavar="K", help="Test every example once, in K folds.")
 @click.option("--epochs", type=int, help="Short for --set epochs=N.")
+@click.option(
+    "--tagger-epochs",
+    type=int,
+    metavar="N",
+    help="For an annotated corpus's tagger; 0 trains none. [by its size]",
+)
 @click.option("--split-seed", type=int, help="Seed of any split that the data does not give. [0]")
 @click.option("--set", "fixed", metavar="KEY=VALUE", multiple=True, help="Fix a setting.")
 @click.option("--vary", metavar="KEY=A,B", multiple=True, help="Make a cell for each value.")

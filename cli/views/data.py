@@ -48,6 +48,8 @@ def print_check(dataset: Dataset, reading: Reading, scoring: Scoring, form: str)
         )
     elif bad_rows:
         click.echo(printable("\n".join([*skipped_note(dataset.skipped), *bad_rows.summary(), ""])))
+    if dataset.annotated is not None:
+        click.echo(printable("\n".join([*dataset.annotated.account.lines(), ""])))
     if not dataset.corpus:
         return
     rows = [[label, *n.values(), sum(n.values())] for label, n in dataset.label_counts.items()]
@@ -90,6 +92,7 @@ def _report(
         problems = chain(corpus.problems, corpus.bad_rows)
     return {
         "dataset": dataset.name,
+        **({} if dataset.annotated is None else dataset.annotated.account.report()),
         "examples": dataset.sizes.total(),
         "splits": {split: dataset.sizes[split] for split in SPLITS},
         "labels": {label: sum(own.values()) for label, own in dataset.label_counts.items()},

@@ -54,7 +54,8 @@ def axes_of(spec: GridSpec) -> Iterator[Axes]:
 def plan_cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -> PlannedCell:
     """A setting that the model or the features lack is left out, so such cells coincide."""
     model, given, size = MODELS[axes.model], spec.set | axes.varied, dataset.sizes["train"]
-    at = Situation(spec.preset, axes.features, axes.kg, size, dataset.has_types, axes.graph)
+    data = size, dataset.has_types, axes.graph, dataset.train_sentences
+    at = Situation(spec.preset, axes.features, axes.kg, *data, given)
     params = model.defaults(at, given.get("optimiser"))
     params |= (chosen := {key: value for key, value in given.items() if key in params})
     axes = replace(axes, varied={key: value for key, value in axes.varied.items() if key in chosen})
@@ -89,6 +90,7 @@ def plan_cell(spec: GridSpec, dataset: Dataset, inputs: InputJobs, axes: Axes) -
             space=space,
             starts=starts,
             fold=fold,
+            skips_types=dataset.annotated is not None,
         )
         for fold in (range(1, spec.folds + 1) if spec.folds else [None])
     ]

@@ -27,6 +27,7 @@ from recli.shared.specs.jobs import (
     LinkJob,
     ParseJob,
     ParserJob,
+    TaggerJob,
     WordnetJob,
 )
 from recli.shared.specs.pipeline import AllenNLP, Lookup
@@ -91,7 +92,7 @@ def model_of(job: JobSpec) -> Parser | Encoder | Lookup | AllenNLP | None:
             return job.parser
         case EdgesJob(source=AllenNLP() as labeller):
             return labeller
-        case EncodeJob(features=own) | ParserJob(features=own):
+        case EncodeJob(features=own) | ParserJob(features=own) | TaggerJob(features=own):
             return own if isinstance(own, Lookup) else own.encoder
     return None
 

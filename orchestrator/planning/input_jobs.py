@@ -24,6 +24,7 @@ from recli.shared.registry import GRAPHS
 from recli.shared.site import Site
 from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.jobs import (
+    SHARD_SIZE,
     AuditJob,
     EdgesJob,
     EmbedJob,
@@ -42,6 +43,7 @@ from recli.shared.specs.pipeline import Encoding, Text
 from recli.shared.specs.settings import Params
 
 _LETTERS_PER_TOKEN = 5
+_MOST_SHARING = 16  # a shard is that many times as long where so many pairs share a sentence
 
 
 class EntityJobs(NamedTuple):
@@ -65,7 +67,8 @@ class InputJobs:
         self.sources: dict[str, str] = {}  # for each semantic graph, where it comes from
         self._dataset, self._site = dataset, site
         self._sources, self._find_facts = sources, find_facts
-        self._shards = shards_of(len(dataset.examples))
+        sharing = min(max(round(dataset.pairs_in_a_sentence), 1), _MOST_SHARING)
+        self._shards = shards_of(len(dataset.examples), SHARD_SIZE * sharing)
         self._parses, self.tokens = [], 0.0  # a guess, since nothing is parsed yet
         for start, stop in self._shards:
             shard = [example.sentence for example in dataset.examples[start:stop]]
@@ -91,6 +94,7 @@ class InputJobs:
 
     def size(self, features: str, edge_types: int) -> InputSize:
         size = InputSize(1, self.tokens / len(self._dataset.examples), edge_types, self.tokens)
+        size = replace(size, pairs=self._dataset.pairs_in_a_sentence)
         if features in ("", "glove"):
             return replace(size, width=self._width(features) if features else 1)
         shape = encoder_shape(self._encoder(features), self._site)

@@ -1,7 +1,7 @@
 """Turns a spec into cells and jobs. Nothing is queued here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from recli.orchestrator.planning.best import (
@@ -15,15 +15,19 @@ from recli.orchestrator.planning.cells import axes_of, plan_cell
 from recli.orchestrator.planning.defaults import with_defaults, with_knowledge_defaults
 from recli.orchestrator.planning.estimates import Workforce
 from recli.orchestrator.planning.input_jobs import InputJobs
+from recli.orchestrator.planning.tagging import TaggerJobs
 from recli.orchestrator.planning.work import PlannedCell, Work
 from recli.orchestrator.sources.kg_import import KnowledgeSource, ShowImport, find_knowledge
 from recli.orchestrator.sources.named import Source, read_sources
 from recli.orchestrator.sources.semantic_graphs import SemanticSources
+from recli.shared.datasets.annotated.excerpts import Excerpt, excerpts_of, thinned
 from recli.shared.datasets.dataset import Dataset, load_dataset
 from recli.shared.datasets.labels import Scoring
 from recli.shared.downloads.parsers import resolve_parser
+from recli.shared.hashing import rows_key
 from recli.shared.site import Site
 from recli.shared.specs.grid import GridSpec
+from recli.shared.specs.jobs import JobSpec
 from recli.shared.store.database import Database
 from recli.shared.text import storable
 
@@ -85,7 +89,12 @@ def _planned(
     knowledge: FindKnowledge | None,
 ) -> Plan:
     spec = pick.spec.model_copy(update={"folds": len(dataset.split.folds) or None})
-    scoring = Scoring.of(dataset.labels(), spec.metric, spec.negative_label)
+    scoring, excerpts = dataset.scoring(spec.metric, spec.negative_label), list[Excerpt]()
+    if (corpus := dataset.annotated) is not None:
+        if spec.tagger_epochs != 0:
+            excerpts = excerpts_of(corpus, dataset.split, spec.split_seed)
+        dataset = replace(dataset, split=thinned(corpus, dataset.split))
+    corpus_hash = rows_key(map(Excerpt.stored, excerpts))
     spec = with_defaults(spec, sources, scoring)
     wanted = list(filter(pick.has, axes_of(spec)))
     inputs = InputJobs(dataset, site, resolve_parser(spec.parser), sources, knowledge)
@@ -93,6 +102,11 @@ def _planned(
     for axes in wanted:
         cell = plan_cell(spec, dataset, inputs, axes)
         cells.setdefault(cell.recipe.key, cell)
+    taggers: list[JobSpec] = []
+    if excerpts:
+        tagging = TaggerJobs(spec, inputs, excerpts, corpus_hash, dataset.train_sentences)
+        cells = {key: tagging.added_to(cell) for key, cell in cells.items()}
+        taggers += tagging.jobs.values()
     paths = {
         key: storable(path) for key in ("dataset", "kg_source") if (path := getattr(spec, key))
     }
@@ -100,6 +114,7 @@ def _planned(
     is_small = could_fold and dataset.sizes["test"] < FEW_TEST_EXAMPLES
     about = {
         "benchmark": dataset.benchmark,
+        "out_of_reach": dataset.out_of_reach,
         "small_test": dataset.sizes["test"] if is_small else None,
     }
     columns = {
@@ -111,5 +126,6 @@ def _planned(
         "skipped": dataset.skipped or None,
         "folds": spec.folds,
     }
-    work = (dataset.examples, list(inputs.jobs.values()), list(cells.values()))
-    return Plan(spec.name, columns, *work, spec, dataset, inputs.sources, scoring, pick.reasons)
+    work = (dataset.examples, [*inputs.jobs.values(), *taggers], list(cells.values()))
+    rest = (spec, dataset, inputs.sources, scoring, pick.reasons)
+    return Plan(spec.name, columns, *work, *rest, documents=excerpts, corpus_hash=corpus_hash)

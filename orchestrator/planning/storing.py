@@ -10,12 +10,14 @@ from recli.orchestrator.planning.downloads import names_a_path
 from recli.orchestrator.planning.work import Work
 from recli.orchestrator.queue import transitions
 from recli.orchestrator.queue.lifecycle import revive
+from recli.orchestrator.queue.strict_scores import summarise_strict
 from recli.orchestrator.queue.summaries import summarise_cells
 from recli.shared.errors import InputError
 from recli.shared.specs.jobs import JobSpec
 from recli.shared.states import JobState
 from recli.shared.store import tables
 from recli.shared.store.database import Database, chunks, insert_rows, utc_now
+from recli.shared.store.documents import lacks_documents, save_documents
 from recli.shared.store.examples import lacks_examples, save_examples
 from recli.shared.store.records import GridRecord
 from recli.shared.store.tables import cell, grid, grid_job, job, need
@@ -61,6 +63,7 @@ def save_grid(database: Database, plan: Work) -> GridRecord:
     while True:
         # The bulk comes first, outside the state lock. No worker sees it until it has a grid.
         save_examples(database, dataset_hash, plan.examples)
+        save_documents(database, plan.corpus_hash, plan.documents)
         for start in range(0, len(plan.jobs), _JOBS_AT_ONCE):
             with database.storing() as connection:
                 _insert_jobs(connection, plan.jobs[start : start + _JOBS_AT_ONCE])
@@ -68,7 +71,11 @@ def save_grid(database: Database, plan: Work) -> GridRecord:
             if (grid_id := _same_grid(connection, plan)) is None:
                 stored = _stored_jobs(connection, [planned.key for planned in plan.jobs])
                 lacks_jobs = any(planned.key not in stored for planned in plan.jobs)
-                if lacks_jobs or lacks_examples(connection, dataset_hash, len(plan.examples)):
+                if (
+                    lacks_jobs
+                    or lacks_examples(connection, dataset_hash, len(plan.examples))
+                    or lacks_documents(connection, plan.corpus_hash, len(plan.documents))
+                ):
                     continue  # deleting another grid has swept them away
                 grid_id = _insert_grid(connection, plan, turns, stored)
             return _resume(connection, plan, grid_id)
@@ -127,6 +134,7 @@ def _insert_grid(
     transitions.start_tally(connection, grid_id)
     begun = {link["cell_id"] for link in links if link["state"] == JobState.DONE}
     summarise_cells(connection, begun.intersection(cell_ids))
+    summarise_strict(connection, begun.intersection(cell_ids) if plan.documents else ())
     return grid_id
 
 

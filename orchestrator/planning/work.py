@@ -1,14 +1,15 @@
 """Work that has been planned, and is not yet stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from recli.shared.datasets.annotated.excerpts import Excerpt
 from recli.shared.datasets.example import Example
 from recli.shared.hashing import content_key
 from recli.shared.names import Axes
-from recli.shared.specs.jobs import FinalJob, JobSpec, TrialJob
+from recli.shared.specs.jobs import FinalJob, JobSpec, StrictJob, TrialJob
 from recli.shared.specs.recipe import Recipe
 
 
@@ -18,6 +19,7 @@ class PlannedCell(Axes):
     audit_job: str | None
     trials: list[TrialJob]
     finals: list[FinalJob]
+    strict_scores: Sequence[StrictJob] = ()
 
     @property
     def recipe(self) -> Recipe:
@@ -26,7 +28,7 @@ class PlannedCell(Axes):
 
     @property
     def jobs(self) -> list[JobSpec]:
-        return [*self.trials, *self.finals]
+        return [*self.trials, *self.finals, *self.strict_scores]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Work:
     examples: Sequence[Example]
     input_jobs: list[JobSpec]
     cells: list[PlannedCell]
+    documents: Sequence[Excerpt] = field(default=(), kw_only=True)  # for its taggers
+    corpus_hash: str = field(default="", kw_only=True)
 
     @cached_property
     def jobs(self) -> list[JobSpec]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from recli.orchestrator.queue.lifecycle import cancel_grid
 from recli.shared.errors import InputError, Unavailable
-from recli.shared.specs.jobs import AuditJob, LinkJob, ParseJob
+from recli.shared.specs.jobs import AuditJob, LinkJob, ParseJob, TaggerJob
 from recli.shared.states import JobState
 from recli.shared.store.artifacts import ArtifactStore
 from recli.shared.store.database import Database, chunks, clock
@@ -14,6 +14,7 @@ from recli.shared.store.records import GridRecord, JobRecord
 from recli.shared.store.schema import optuna_storage
 from recli.shared.store.tables import (
     cell,
+    document,
     epoch,
     example,
     grid,
@@ -84,6 +85,9 @@ def _delete_examples(connection: sa.Connection) -> None:
     used = {own.dataset_hash for own in specs if isinstance(own, ParseJob | LinkJob | AuditJob)}
     used |= {*connection.scalars(sa.select(grid.c.dataset_hash))}
     connection.execute(sa.delete(example).where(example.c.dataset_hash.not_in(used)))
+    taggers = connection.execute(sa.select(job).filter_by(kind=TaggerJob.kind))
+    corpora = {JobRecord.of(row).spec_as(TaggerJob).corpus_hash for row in taggers}
+    connection.execute(sa.delete(document).where(document.c.corpus_hash.not_in(corpora)))
 
 
 def _delete_studies(database: Database, names: set[str]) -> None:

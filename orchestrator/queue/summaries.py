@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 
 import sqlalchemy as sa
 
+from recli.orchestrator.queue.strict_scores import awaited
 from recli.shared.metrics import score
 from recli.shared.resources import GpuGain
 from recli.shared.states import RunKind, RunState
@@ -73,12 +74,25 @@ def summarise_cells(connection: sa.Connection, cell_ids: Iterable[int]) -> set[i
         if owner.folds:
             with_folds[owner.id] = owner
             continue
-        later = zip(finals[1:], accumulate(dev, max), strict=False)
-        beaten.update(final.id for final, best in later if final.dev_score <= best)
+        beaten |= _beaten(finals)
     for owner in with_folds.values():
         chosen = chosen_test(connection, owner)
         connection.execute(sa.update(grid).filter_by(id=owner.id).values(chosen_test=chosen))
     return beaten
+
+
+def _beaten(finals: list[RunRecord]) -> set[int]:
+    best = accumulate((final.dev_score for final in finals), max)
+    return {own.id for own, score in zip(finals[1:], best, strict=False) if own.dev_score <= score}
+
+
+def drop_scored_weights(connection: sa.Connection, final: RunRecord, cell_id: int) -> list[str]:
+    """Like `drop_beaten_weights`, for a run that has kept its own for a strict score."""
+    if not final.fold:
+        finals = [own for seed in seeds_of(connection, cell_id) for own in seed]
+        return drop_beaten_weights(connection, _beaten(finals) & {final.id})
+    connection.execute(sa.update(run).filter_by(id=final.id).values(weights=None))
+    return [final.weights] if final.weights else []
 
 
 def chosen_test(connection: sa.Connection, owner: GridRecord) -> float:
@@ -112,6 +126,7 @@ def drop_beaten_weights(connection: sa.Connection, run_ids: set[int]) -> list[st
             run.c.weights.is_not(None),
             ~sa.exists().where(cell.c.best_run_id == run.c.id),
             ~sa.exists().where(job.c.run_id == run.c.id, job.c.gpu_gain == GpuGain.MUCH),
+            ~sa.exists().where(job.c.run_id == run.c.id, awaited(job.c.id)),
         )
     ).all()
     ids = [row.id for row in beaten]

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from recli.shared.datasets.files import read_examples, reader_of
+from recli.shared.datasets.annotated.finding import layout_of
+from recli.shared.datasets.files import read_examples
 from recli.shared.datasets.formats.columns import COLUMNS, plain_name
 from recli.shared.datasets.formats.json_input import json_items
-from recli.shared.datasets.formats.rows import delimited_records, is_json, top_rows
+from recli.shared.datasets.formats.json_view import is_parquet
+from recli.shared.datasets.formats.rows import delimited_records, is_json, reader_of, top_rows
 from recli.shared.datasets.formats.workbook import is_workbook
 from recli.shared.datasets.labels import Scoring, spelling_of, tidy_label
 from recli.shared.datasets.records import USUAL_READING, Reading
@@ -108,7 +110,8 @@ def _lines(
         skipped.update((corpus := read_examples(path, reading)).bad_rows.by_split)
         return ((example.where, example.id, example.label) for example in corpus)
 
-    if path.is_dir() or is_workbook(path) or reading.columns:
+    is_table = is_workbook(path) or is_parquet(path)
+    if path.is_dir() or is_table or reading.columns or layout_of(path, name, reading.encoding):
         return as_dataset()
     file = TextFile.open(path, reading.encoding, name)
     head, pick = next(file.chunks()), partial(_places, columns=columns)

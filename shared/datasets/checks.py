@@ -81,8 +81,7 @@ def check(dataset: Dataset) -> Findings:
             shared[first, second] = dataset.among(found)
 
     repeated = _groups(dataset, kept, sentences[kept]).numbers
-    pair_of = (hash((sentences.item(n), corpus.at(n).sentence.pair_identity)) for n in repeated)
-    pairs = np.unique(np.fromiter(pair_of, np.int64, len(repeated)), return_inverse=True)[1]
+    pairs = corpus.pair_keys(repeated)
     labelled = pairs * len(corpus.label_numbers) + corpus.labels[repeated]
     one_each = np.sort(np.unique(labelled, return_index=True)[1])
     return Findings(

@@ -17,7 +17,7 @@ from recli.shared.datasets.packed import Packed
 from recli.shared.datasets.tokens import Tokens
 
 TRAIN, DEV, TEST, NOWHERE = range(4)
-_NAMES = (*SPLITS, "")
+SPLIT_OF = (*SPLITS, "")  # by place
 
 
 @dataclass(frozen=True)
@@ -69,27 +69,36 @@ class Corpus(_Examples):
         self.other_columns: dict[str, None] = {}  # their names, in order
         self._labels, self._given = array("i"), array("b")
         self._sentences, self._texts, self._documents = array("q"), array("q"), array("q")
+        self._key_columns = self._given, self._sentences, self._texts, self._documents
 
     def add(self, example: Example) -> None:
         sentence, document = example.sentence, example.document
-        if (label := self.label_numbers.get(example.label)) is None:
-            label = self.label_numbers[example.label] = len(self._label_names)
-            self._label_names.append(example.label)
         row = (example.id, example.where, sentence.text, *sentence.subject, *sentence.object)
         rare = (
             *sentence.types,
             *example.entities,
             document,
+            example.status,
             sentence.tokens and (*sentence.tokens,),
         )
         self._rows.append(row + rare if any(rare) else row)
-        self._labels.append(label)
-        self._given.append(_NAMES.index(example.split))
-        self._sentences.append(key := _key(identity_of(sentence.text) or sentence.text))
-        self._texts.append(hash(sentence.text))
-        self._documents.append(_key(f"\0{document}") if document else key)
+        self._labels.append(self._label_number(example.label))
+        keys = self._keys(sentence.text, document, example.split)
+        for column, key in zip(self._key_columns, keys, strict=True):
+            column.append(key)
         self.has_types &= all(sentence.types)
         self.has_documents |= bool(document)
+
+    def _label_number(self, label: str) -> int:
+        if (number := self.label_numbers.get(label)) is None:
+            number = self.label_numbers[label] = len(self._label_names)
+            self._label_names.append(label)
+        return number
+
+    def _keys(self, text: str, document: str, split: str) -> tuple[int, ...]:
+        """For `_key_columns`."""
+        key = _key(identity_of(text) or text)
+        return SPLIT_OF.index(split), key, hash(text), _key(f"\0{document}") if document else key
 
     def carry(self, others: str) -> None:
         """For the example that was added last."""
@@ -97,21 +106,31 @@ class Corpus(_Examples):
         self.other_columns |= dict.fromkeys(json.loads(others) if others else ())
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._labels)
 
     def at(self, number: int, place: int | None = None) -> Example:
         example_id, where, text, a, b, c, d, *rare = self._rows[number]
-        *strings, tokens = rare or ("", "", "", "", "", None)
-        subject_type, object_type, subject_id, object_id, document = strings
+        *strings, tokens = rare or ("", "", "", "", "", "", None)
+        subject_type, object_type, subject_id, object_id, document, status = strings
         return Example(
             example_id,
             Sentence(text, (a, b), (c, d), (subject_type, object_type), tokens and Tokens(*tokens)),
             self._label_names[self._labels[number]],
-            _NAMES[self._given[number] if place is None else place],
+            SPLIT_OF[self._given[number] if place is None else place],
             (subject_id, object_id),
             document,
             where,
+            status=status,
         )
+
+    def texts(self) -> Iterator[str]:
+        """Each at least once."""
+        return (example.sentence.text for example in self)
+
+    def pair_keys(self, numbers: np.ndarray) -> np.ndarray:
+        """From 0, and equal for those of the examples that have one sentence and one pair in it."""
+        keys = (hash((self._sentences[n], self.at(n).sentence.pair_identity)) for n in numbers)
+        return np.unique(np.fromiter(keys, np.int64, len(numbers)), return_inverse=True)[1]
 
     @property
     def labels(self) -> np.ndarray:

@@ -9,15 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from recli.shared.datasets.corpus import NOWHERE, Corpus, Split, SplitExamples
+from recli.shared.datasets.annotated.corpus import AnnotatedCorpus
+from recli.shared.datasets.annotated.document import NO_RELATION
+from recli.shared.datasets.corpus import NOWHERE, TEST, TRAIN, Corpus, Split, SplitExamples
 from recli.shared.datasets.example import SPLITS, Example
 from recli.shared.datasets.files import problems_of, read_examples, scan_examples
 from recli.shared.datasets.folds import folded
+from recli.shared.datasets.labels import Scoring
 from recli.shared.datasets.memory import IN_MEMORY, scan_rows
 from recli.shared.datasets.public import read_fewrel, read_semeval, read_tacred, read_trex
 from recli.shared.datasets.records import USUAL_READING, Reading
 from recli.shared.datasets.splitting import complete_split, sampled
-from recli.shared.datasets.trex_sample import sample_trex
+from recli.shared.datasets.trex_sample import is_trex_zip, sample_trex
 from recli.shared.errors import InputError
 from recli.shared.hashing import content_key, rows_key
 from recli.shared.site import Site
@@ -59,13 +62,45 @@ class Dataset:
     def hash(self) -> str:
         return rows_key(
             (e.id, e.sentence.contents, e.label, e.places or e.split, e.entities)
+            + (e.status,) * bool(e.status)
             for e in self.examples
         )
 
     @cached_property
     def sentences_hash(self) -> str:
         """Equal for the same sentences, whatever their labels, entities and splits."""
-        return content_key(sorted({example.sentence.letters for example in self.corpus}))
+        return content_key(sorted({"".join(text.split()) for text in self.corpus.texts()}))
+
+    @property
+    def annotated(self) -> AnnotatedCorpus | None:
+        return self.corpus if isinstance(self.corpus, AnnotatedCorpus) else None
+
+    @cached_property
+    def train_sentences(self) -> int:
+        """Of an annotated corpus, with a pair in train. For any other it is 0."""
+        if self.annotated is None:
+            return 0
+        places = self.split.folds[0] if self.split.folds else self.split.places
+        return len(np.unique(self.annotated.passage_numbers[places == TRAIN]))
+
+    @property
+    def pairs_in_a_sentence(self) -> float:
+        """In an annotated corpus, whose pairs are cheap once their sentence is encoded."""
+        return len(self.examples) / len(self.annotated.passages) if self.annotated else 1
+
+    @property
+    def out_of_reach(self) -> int:
+        """How many of the relations that are tested count as misses, whatever the model."""
+        if self.annotated is None:
+            return 0
+        is_tested = (self.split.places == TEST) | bool(self.split.folds)
+        return int((is_tested & ~self.annotated.is_reached).sum())
+
+    def scoring(self, metric: str | None, negative_label: str | None) -> Scoring:
+        """In an annotated corpus, `negative_label` has been read as no relation."""
+        if self.annotated is None:
+            return Scoring.of(self.labels(), metric, negative_label)
+        return Scoring.of([*self.labels(), NO_RELATION], metric, NO_RELATION)
 
     @cached_property
     def sizes(self) -> Counter[str]:
@@ -135,8 +170,7 @@ def scan_dataset(
     elif source and path.exists():
         path = path.resolve()
         name = storable(path.name if path.is_dir() else _stem(path))
-        is_trex = path.suffix.lower() == ".zip"
-        corpus = sample_trex(path, site) if is_trex else scan_examples(path, reading)
+        corpus = sample_trex(path, site) if is_trex_zip(path) else scan_examples(path, reading)
     else:
         raise InputError(
             f"There is no dataset, file or folder named {source!r}. "
@@ -153,6 +187,11 @@ def _gaps(dataset: Dataset, source: str) -> Iterator[str]:
     for split in SPLITS:
         if dataset.sizes[split]:
             continue
+        if corpus.given_split.sizes and split != "dev" and dataset.annotated:
+            yield (
+                f"{source} has no {split} documents. Add a file or a folder with {split} in its "
+                "name, or name one that has all documents, to have them split."
+            )
         if corpus.given_split.sizes and split != "dev":
             yield (
                 f"{source} has no {split} examples, out of {len(corpus):,}. "

@@ -1,5 +1,6 @@
 """Examples and their sentences."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -20,6 +21,18 @@ SPLIT_NAMES = {
 MAX_SENTENCE_CHARACTERS = 10_000
 
 Span = tuple[int, int]  # character offsets; the end is exclusive
+
+
+# What can be special about a pair of an annotated corpus.
+OUT_OF_REACH = "out_of_reach"  # a relation that no model is asked about
+FURTHER_LABEL = "further_label"  # of the pair in the row before
+
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # a NUL, or half a character
+
+
+def as_text(written: str) -> str:
+    """Of the same length, so that offsets hold."""
+    return NOT_TEXT.sub("\ufffd", written)
 
 
 def check_length(text: str) -> None:
@@ -108,3 +121,4 @@ class Example:
     document: str = ""  # the rows of one are split together
     where: str = field(default="", compare=False)  # its place in its file, for messages
     places: str = ""  # with folds, a digit for each: its place in `SPLITS`, or 3 for none
+    status: str = ""  # `OUT_OF_REACH` or `FURTHER_LABEL`

@@ -3,17 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from recli.shared.datasets.annotated.finding import find_annotated
+from recli.shared.datasets.annotated.reading import read_corpus
 from recli.shared.datasets.corpus import Corpus
-from recli.shared.datasets.example import SPLIT_NAMES, Example
+from recli.shared.datasets.example import NOT_TEXT, SPLIT_NAMES, Example
 from recli.shared.datasets.folders import files_in, looks_like_data
 from recli.shared.datasets.formats.headers import find_header
-from recli.shared.datasets.formats.rows import is_json, read_rows, top_rows
+from recli.shared.datasets.formats.json_view import is_parquet, parquet_as_json
+from recli.shared.datasets.formats.rows import is_json, read_rows, reader_of, top_rows
 from recli.shared.datasets.formats.table import table_entries
 from recli.shared.datasets.formats.workbook import has_examples, is_workbook, workbook_rows
-from recli.shared.datasets.labels import spelling_of, tidy_label
+from recli.shared.datasets.labels import spelling_problems, tidy_label
 from recli.shared.datasets.markers import markers_in
 from recli.shared.datasets.records import (
     MAX_ROWS,
@@ -26,11 +31,10 @@ from recli.shared.datasets.records import (
 )
 from recli.shared.errors import InputError
 from recli.shared.knowledge.names import canonical_name
-from recli.shared.registry import READERS, Reader, resolved
+from recli.shared.registry import resolved
 from recli.shared.text import TextFile, rereadable
 
 _PROBLEMS_SHOWN = 10
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]").search
 _SENTENCE_IN_JSON = re.compile(r'"(tokens?|text|sent\w*|context)"\s*:|: *"(\S+ ){3}', re.I).search
 
 
@@ -52,15 +56,19 @@ def usable(corpus: Corpus, reading: Reading) -> Corpus:
 def problems_of(corpus: Corpus, reading: Reading) -> list[str]:
     """What keeps it from being used, in a few lines."""
     whole = corpus.problems[:_PROBLEMS_SHOWN]
-    if not corpus:
+    if not corpus and (corpus.bad_rows or not whole):
         return [*whole, *corpus.bad_rows.summary(), "No row can be read. Mend them."]
     return [*whole, *(() if reading.skip_bad_rows else corpus.bad_rows.refusal())]
 
 
 def scan_examples(path: Path, reading: Reading) -> Corpus:
     """The rows that can be read, and what is wrong with each of the others."""
-    if not path.is_dir():
-        return _scan([("", path)], reading)
+    with rereadable(path) as (path, name), ExitStack() as stack:
+        if found := find_annotated(path, name, reading.encoding, stack):
+            return read_corpus(found, name, reading)
+        if not path.is_dir():
+            (scan := Scan(reading)).add_file(name, "", entries_of(path, name, reading))
+            return scan.finish()
     holds_examples = partial(_holds_examples, reading=reading)
     return _scan(files_in(path, holds_examples, reading.needs_labels), reading)
 
@@ -74,6 +82,8 @@ def _scan(files: Sequence[tuple[str, Path]], reading: Reading) -> Corpus:
 
 
 def entries_of(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
+    if is_parquet(path):
+        return _parquet_entries(path, name, replace(reading, encoding=None))
     if is_workbook(path):
         return table_entries(workbook_rows(path, name, reading), reading)
     file = TextFile.open(path, reading.encoding, name)
@@ -83,12 +93,16 @@ def entries_of(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
     return table_entries(read_rows(file, head, reading), reading)
 
 
-def reader_of(head: str) -> Reader | None:
-    return next((reader for reader in READERS.values() if re.match(reader.begins, head)), None)
+def _parquet_entries(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
+    with parquet_as_json(path, name) as lines:
+        for where, read in entries_of(lines, name, reading):
+            yield where.replace("line", "row"), read
 
 
 def _holds_examples(path: Path, reading: Reading) -> bool:
     """By how it begins. Only its shape matters, so any byte may stand for itself."""
+    if is_parquet(path):
+        return True
     if is_workbook(path):
         return has_examples(path, reading)
     try:
@@ -158,7 +172,7 @@ class Scan:
         sentence, given_id, document = record.sentence, record.id.strip(), record.document.strip()
         tags = sentence.tokens[2:] if sentence.tokens else ()
         texts = (sentence.text, record.label, given_id, document, *record.entities, *sentence.types)
-        if _NOT_TEXT("".join(texts) + "".join("".join(column or ()) for column in tags)):
+        if NOT_TEXT.search("".join(texts) + "".join("".join(column or ()) for column in tags)):
             raise InputError("it has a NUL or half a character, which is not text. Remove that.")
         if not (label := self._tidy(record.label)) and self._reading.needs_labels:
             raise InputError(
@@ -170,7 +184,8 @@ class Scan:
         entities = record.entities
         if any(entities):
             entities = canonical_name(entities[0]), canonical_name(entities[1])
-        return Example(given_id or default_id, sentence, label, split, entities, document, place)
+        known = given_id or default_id, sentence, label, split, entities, document, place
+        return Example(*known, status=record.status)
 
     def _check_id(self, given: str, default: str, split: str) -> None:
         known = self._ids.setdefault(split, {})
@@ -183,15 +198,7 @@ class Scan:
             raise InputError(f"the id {given or default!r} is also on {where}. Change one.")
 
     def finish(self) -> Corpus:
-        spellings: dict[str, str] = {}
-        for label, place in self._label_places.items():
-            if (first := spellings.setdefault(spelling_of(label), label)) != label:
-                where, _, file = place.rpartition(" of ")
-                self._corpus.problems.append(
-                    f"{file}, {where}: the label {label!r} is written {first!r} on "
-                    f"{self._label_places[first]}. Spell them alike, or give them names that "
-                    "differ by more than letter case, separators or zeros."
-                )
+        self._corpus.problems += spelling_problems(self._label_places)
         return self._corpus
 
 

@@ -13,8 +13,8 @@ from recli.shared.text import storable
 log = logging.getLogger("recli")
 
 _PACKED = r"(\.(gz|bz2|xz))?"
-_READABLE = re.compile(rf".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx){_PACKED}", re.IGNORECASE)
-_OTHER_DATA = re.compile(rf".*\.(parquet|arrow|feather|xls|xlsm|ods|zip|conll){_PACKED}", re.I)
+_READABLE = re.compile(rf".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx|parquet){_PACKED}", re.IGNORECASE)
+_OTHER_DATA = re.compile(rf".*\.(arrow|feather|xls|xlsm|ods|zip|conll){_PACKED}", re.I)
 _PROSE = re.compile(r"(read.?me|licen[cs]e|copying|change(s|log)|citation)[^.]*(\.txt)?", re.I)
 _ABOUT_DATA = re.compile(
     r"label|relation|class|2id|id2|2name|read.?me|note|guide|instruction|legend|info|about|meta|"
@@ -66,16 +66,14 @@ def files_in(
             )
         elif not _READABLE.fullmatch(path.name):
             raise InputError(f"{path} is not a CSV, xlsx or JSON file. Convert it, or move it out.")
-        elif (split := split_named(_stem(path))) or not needs_splits:
+        elif (split := split_named(stem_of(path))) or not needs_splits:
             by_split[split].append(path)
         else:
             raise InputError(
                 f"{path} looks like data, but its name gives no split. Put train, dev or test in "
                 "its name, or move it out of the folder. To have one file split, name that file."
             )
-    if not_read:
-        more = f" and {len(not_read) - _LISTED} more" if not_read[_LISTED:] else ""
-        log.warning("Not read, in %s: %s%s.", storable(folder), ", ".join(not_read[:_LISTED]), more)
+    say_not_read(storable(folder), not_read)
     if needs_splits:
         _check_splits(folder, by_split)
     elif not by_split:
@@ -83,7 +81,13 @@ def files_in(
     return [(split, path) for split in (*SPLITS, "") for path in by_split[split]]
 
 
-def _stem(path: Path) -> str:
+def say_not_read(folder: str, names: Sequence[str]) -> None:
+    if names:
+        more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
+        log.warning("Not read, in %s: %s%s.", folder, ", ".join(names[:_LISTED]), more)
+
+
+def stem_of(path: Path) -> str:
     return re.sub(rf"(?i)\.\w+{_PACKED}$", "", path.name)
 
 
@@ -91,22 +95,22 @@ def _is_data(path: Path, holds_examples: Callable[[Path], bool]) -> bool:
     if path.is_dir():
         files = (file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
         return any(_is_data(file, holds_examples) for file in files)
-    if _PROSE.fullmatch(path.name) and not split_named(_stem(path)):
+    if _PROSE.fullmatch(path.name) and not split_named(stem_of(path)):
         return False
     if not _READABLE.fullmatch(path.name):
-        return _stem(path).lower() in SPLIT_NAMES or bool(_OTHER_DATA.fullmatch(path.name))
+        return stem_of(path).lower() in SPLIT_NAMES or bool(_OTHER_DATA.fullmatch(path.name))
     is_table = not re.search(r"(?i)\.(txt|json)\b", path.name)
-    has_split = bool(split_named(_stem(path)))
-    return _stem(path).lower() in SPLIT_NAMES or (has_split and is_table) or holds_examples(path)
+    has_split = bool(split_named(stem_of(path)))
+    return stem_of(path).lower() in SPLIT_NAMES or (has_split and is_table) or holds_examples(path)
 
 
 def _check_splits(folder: Path, by_split: dict[str, list[Path]]) -> None:
     """A split may be in numbered parts. Any other two files could be copies of each other."""
     for split, (first, *others) in by_split.items():
         for other in others:
-            one, two = (_PART.sub("", _stem(path).lower()) for path in (first, other))
+            one, two = (_PART.sub("", stem_of(path).lower()) for path in (first, other))
             is_copy = re.search(r"\(\d+\)", first.name + other.name)
-            if one != two or is_copy or _stem(first).lower() == _stem(other).lower():
+            if one != two or is_copy or stem_of(first).lower() == stem_of(other).lower():
                 raise InputError(
                     f"{first} and {other} are both the {split} split. Move one out, or to read "
                     f"both, name them {split}_part1 and {split}_part2."

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from recli.shared.errors import InputError, unknown
 from recli.shared.metrics import is_semeval_scheme, title_of
@@ -28,6 +29,28 @@ def spelling_of(label: str) -> str:
         return (whole[1] or "") + whole[2]
     joined = re.sub(r"(?<=[^\W_])[\s_\u2010-\u2015-]+(?=[^\W_])", "_", folded)
     return re.sub(r"(?<=\D)_(?=.)|(?<=.)_(?=\D)", "", joined)
+
+
+def spelling_problems(places: Mapping[str, str]) -> list[str]:
+    """Given where each label is first used."""
+    spellings, problems = dict[str, str](), []
+    for label, place in places.items():
+        if (first := spellings.setdefault(spelling_of(label), label)) != label:
+            where, _, file = place.rpartition(" of ")
+            problems.append(
+                f"{file}{where and ', '}{where}: the label {label!r} is written {first!r} on "
+                f"{places[first]}. Spell them alike, or give them names that "
+                "differ by more than letter case, separators or zeros."
+            )
+    return problems
+
+
+@lru_cache(1024)
+def says_no_relation(label: str) -> bool:
+    """An annotator who draws a relation called Other has seen one."""
+    return bool(
+        _among([label], [name for name in _NEGATIVE if name not in ("other", "others", "o")])
+    )
 
 
 @dataclass(frozen=True)

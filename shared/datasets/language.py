@@ -14,6 +14,8 @@ MULTILINGUAL_ENCODER = "google-bert/bert-base-multilingual-cased"
 _SAMPLE, _AT_ONCE = 300, 10  # one sentence says too little, so several are judged together
 _SHORTEST, _SUREST, _RULED_OUT = 30, 0.9, 0.001
 _FOREIGN_SHARE = 0.3
+_TELLING = 300  # characters
+_ENGLISH_WORDS = {"the", "and", "with", "that", "from"}
 # py3langid's names for what one spaCy pipeline reads, or for what it takes that language to be.
 _SAME = {"pcm": "en", "wuu": "zh", "yue": "zh", "no": "nb", "nn": "nb", "bs": "hr", "sr": "hr"}
 _WITH_PARSER = "ca da de el en es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk zh"
@@ -75,8 +77,16 @@ def check_language(
         )
 
 
+def language_of(text: str) -> str:
+    """A guess for one text. A short one in plain letters counts as English."""
+    if (text.isascii() and len(text) < _TELLING) or len(_ENGLISH_WORDS & {*text.split()}) > 1:
+        return "en"
+    name = _identifier().classify(text)[0]
+    return _SAME.get(name, name)
+
+
 def _is_plainly_english(text: str) -> bool:
-    return text.isascii() and not {"the", "and", "with", "that", "from"}.isdisjoint(text.split())
+    return text.isascii() and not _ENGLISH_WORDS.isdisjoint(text.split())
 
 
 def _distinct_words(texts: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ class Record(NamedTuple):
     entities: tuple[str, str] = ("", "")
     document: str = ""
     others: str = ""  # in a table to predict, the columns that recli does not read, as JSON
+    status: str = ""  # as `data export` writes it for an annotated corpus
 
 
 # Where a record stands in its file, and a function that reads it or says what is wrong with it.
@@ -52,6 +53,8 @@ class Reading:
     mentions: str | None = None  # "nearest", for a mention that occurs several times
     skip_bad_rows: bool = False
     needs_labels: bool = True
+    window: int = 1  # in an annotated corpus, the sentences that a pair may span
+    negative_label: str | None = None  # likewise, a label that says that there is no relation
 
 
 USUAL_READING = Reading()

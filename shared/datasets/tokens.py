@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recli.shared.errors import InputError
 
-_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _BLANK = "\u200b"  # a token of white space must keep its place, because spans and heads count it
 
 
@@ -37,7 +37,7 @@ class Tokens(NamedTuple):
 def plain_word(word: str) -> str:
     """Without the Penn Treebank's escapes, which no encoder knows."""
     word = unicodedata.normalize("NFC", word.strip()) or _BLANK
-    return _BRACKETS.get(word.upper(), word).replace("\\/", "/").replace("\\*", "*")
+    return BRACKETS.get(word.upper(), word).replace("\\/", "/").replace("\\*", "*")
 
 
 def _check_forest(heads: Sequence[int]) -> None:

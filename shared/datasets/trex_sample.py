@@ -18,7 +18,7 @@ from recli.shared.datasets.writing import json_line
 from recli.shared.errors import InputError
 from recli.shared.hashing import content_key
 from recli.shared.site import Site, make_folder
-from recli.shared.text import MAX_FILE_BYTES, UNREADABLE, cannot_read
+from recli.shared.text import CHUNK, MAX_FILE_BYTES, UNREADABLE, cannot_read
 
 log = logging.getLogger("recli")
 
@@ -26,15 +26,30 @@ PER_RELATION = 1000
 _VERSION = 2  # of the sampling
 
 
+def is_trex_zip(path: Path) -> bool:
+    """Any other zip is an annotation tool's."""
+    if path.suffix.lower() != ".zip" or path.is_dir():
+        return False
+    try:
+        with zipfile.ZipFile(path) as packed:
+            if not (members := _members(packed)):
+                return False
+            with packed.open(members[0]) as first:
+                return b'"sentences_boundaries"' in first.read(CHUNK)
+    except (zipfile.BadZipFile, RuntimeError, *UNREADABLE) as error:
+        raise cannot_read(path, error) from error
+
+
+def _members(packed: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    files = (member for member in packed.infolist() if "__MACOSX" not in member.filename)
+    return [member for member in files if member.filename.endswith(".json")]
+
+
 def sample_trex(archive: Path, site: Site) -> Corpus:
     """Reading the whole zip takes a while, so its sample is kept in the cache, as a table."""
     try:
         with zipfile.ZipFile(archive) as packed:
-            members = [
-                m
-                for m in packed.infolist()
-                if m.filename.endswith(".json") and "__MACOSX" not in m.filename
-            ]
+            members = _members(packed)
             key = content_key(_VERSION, PER_RELATION, [(m.filename, m.CRC) for m in members])
             kept = make_folder(site.cache / "data" / "trex", "RECLI_CACHE") / f"{key}.jsonl"
             with FileLock(f"{kept}.lock"):

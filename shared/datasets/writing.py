@@ -18,6 +18,7 @@ def row_of(example: Example) -> dict[str, object]:
     row["label"], row["document"] = example.label, example.document
     row["subject_type"], row["object_type"] = sentence.types
     row["subject_id"], row["object_id"] = example.entities
+    row["pair_status"] = example.status
     if sentence.tokens:
         row["tokenised"] = {k: v for k, v in sentence.tokens._asdict().items() if v is not None}
     if markers_in(sentence.text):

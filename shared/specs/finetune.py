@@ -8,17 +8,25 @@ from typing import Any, ClassVar, Literal
 from recli.shared.errors import InputError
 from recli.shared.resources import GpuGain
 from recli.shared.specs.models import GraphConfig, InputSize, ModelConfig, Reads, Situation
-from recli.shared.specs.settings import Params, Range, Value, setting, settings_of
+from recli.shared.specs.settings import Dimension, Params, Range, Value, setting, settings_of
 
 REMEMBERED_MEGABYTES = 300  # of the frozen layers' output
 
 _PACKED = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
 _FEWEST_STEPS, _MOST_EPOCHS = 250, 20
+# All pairs of a sentence then go through the encoder together.
+_BY_SENTENCE: Params = {"classifier": "pairwise", "batch_unit": "sentences", "batch_size": 8}
+STEPS_BY_SENTENCE = 1000
 _KEPT_ON_A_CPU, _KEPT_ON_A_GPU = 8800, 32_000  # pieces, times the layers that are trained
 _FEWEST_KEEPING = 4
 _MARKED = 6  # the pieces that markers and the frame add
 _OPERATIONS = 65e9  # a second, on a core with AVX2
 _FLOATS_KEPT = 36  # for each piece, trained layer and dimension, with what malloc wastes
+
+
+def epochs_for(steps: int, examples: int, batch_size: int, most: int = _MOST_EPOCHS) -> int:
+    epochs = math.ceil(steps / math.ceil(examples / batch_size))
+    return min(max(epochs, FinetuneConfig.epochs), most)
 
 
 def can_pack(encoder: Mapping[str, Any]) -> bool:
@@ -38,6 +46,12 @@ class FinetuneConfig(GraphConfig):
         "upper", "The encoder's last N; upper is two thirds", ge=0, le=1000
     )
     markers: str = setting("inline", "Around the entities", among=("inline", "shared", "none"))
+    classifier: str = setting(
+        "linear", "pairwise also reads what lies between", among=("linear", "pairwise")
+    )
+    batch_unit: str = setting(
+        "pairs", "What batch_size counts", among=("pairs", "sentences"), searchable=False
+    )
     precision: str = setting(
         "bfloat16", "Of the products in training", among=("bfloat16", "float32"), searchable=False
     )
@@ -64,12 +78,19 @@ class FinetuneConfig(GraphConfig):
     def defaults(cls, at: Situation, optimiser: Value | None = None) -> Params:
         """A small set gets more epochs: with too few steps, a run collapses."""
         params = super().defaults(at, optimiser)
-        epochs = math.ceil(_FEWEST_STEPS / math.ceil(at.train_size / cls.batch_size))
-        params["epochs"] = min(max(epochs, cls.epochs), _MOST_EPOCHS)
+        params["epochs"] = epochs_for(_FEWEST_STEPS, at.train_size, cls.batch_size)
+        if at.sentences and at.given.get("markers") != "inline":
+            epochs = epochs_for(STEPS_BY_SENTENCE, at.sentences, int(_BY_SENTENCE["batch_size"]))
+            params |= _BY_SENTENCE | {"markers": "none", "epochs": epochs}
         idle = set()
         if at.graph == "none" and at.kg == "none":
             idle = {"hidden", *settings_of(GraphConfig).keys() - settings_of(ModelConfig).keys()}
         return {key: value for key, value in params.items() if key not in idle}
+
+    @classmethod
+    def search_space(cls, params: Params) -> dict[str, Dimension]:
+        space = super().search_space(params)
+        return space | ({"batch_size": [4, 8]} if params.get("batch_unit") == "sentences" else {})
 
     @classmethod
     def rivals(cls, params: Params) -> list[Params]:
@@ -99,6 +120,8 @@ class FinetuneConfig(GraphConfig):
     def seconds(self, size: InputSize, train: int, predicted: int) -> float:
         """A guess for one core, given the examples in train and how many it predicts in all."""
         pieces, trained = size.nodes + _MARKED, self.layers_to_train(size.depth)
+        if self.markers != "inline" and self.batch_unit == "sentences":
+            pieces = (size.nodes + _MARKED) / size.pairs + _MARKED * (self.markers == "shared")
         remembered = min(train, 5e5 * REMEMBERED_MEGABYTES / (size.width * pieces))
         spared = (size.depth - trained) * (self.epochs - 1) * remembered
         forward = (size.depth - 0.6) * (train * self.epochs + predicted)
@@ -112,5 +135,6 @@ class FinetuneConfig(GraphConfig):
         kept = _FLOATS_KEPT * self.pieces_at_once(size.depth, on_gpu=False) * size.width
         own = size.encoder_megabytes + 4e-6 * trained * (4.5 * layer + kept)
         remembered = 2e-6 * size.width * size.tokens * (1 + _MARKED / size.nodes)
+        remembered /= 1 if self.markers == "inline" else size.pairs
         own += min(remembered, REMEMBERED_MEGABYTES) * self.remembers(size.depth)
         return own + (super().megabytes(size) if size.edge_types else 0)

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from recli.shared.datasets.annotated.passages import MOST_SENTENCES
 from recli.shared.datasets.dataset import BUILT_IN
 from recli.shared.datasets.formats.columns import chosen_columns
 from recli.shared.datasets.markers import chosen_markers
@@ -35,6 +36,7 @@ READING_KEYS = (
     "encoding",
     "mentions",
     "skip_bad_rows",
+    "window",
     "sample",
     "any_language",
 )
@@ -104,6 +106,7 @@ class GridSpec(BaseModel):
         None
     )
     skip_bad_rows: bool = False
+    window: Annotated[int, Field(ge=1, le=MOST_SENTENCES)] = 1
     sample: Annotated[int, Field(ge=1)] | None = None
     any_language: bool = False
     parser: str | None = None
@@ -116,6 +119,7 @@ class GridSpec(BaseModel):
     kg_source: str | None = None
     trials: Annotated[int, Field(ge=0, le=10_000)] | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 3
+    tagger_epochs: Annotated[int, Field(ge=0, le=10_000)] | None = None
     folds: Annotated[int, Field(ge=2, le=50)] | None = None
     split_seed: Annotated[int, Field(ge=0)] = 0
     preset: Annotated[str, AfterValidator(_one_of("preset", *PRESETS))] | None = None
@@ -130,7 +134,8 @@ class GridSpec(BaseModel):
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.columns, self.markers, self.encoding, self.mentions, self.skip_bad_rows)
+        of_tables = self.columns, self.markers, self.encoding, self.mentions, self.skip_bad_rows
+        return Reading(*of_tables, window=self.window, negative_label=self.negative_label)
 
     @model_validator(mode="after")
     def _each_setting_has_one_role(self) -> GridSpec:

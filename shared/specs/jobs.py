@@ -34,8 +34,8 @@ TEST_LOGITS = "test logits"  # an array beside a refit's weights
 _CUDA_CONTEXT = 600  # megabytes of a card, for each process
 
 
-def shards_of(size: int) -> list[tuple[int, int]]:
-    return [(start, min(start + SHARD_SIZE, size)) for start in range(0, size, SHARD_SIZE)]
+def shards_of(size: int, each: int = SHARD_SIZE) -> list[tuple[int, int]]:
+    return [(start, min(start + each, size)) for start in range(0, size, each)]
 
 
 def _holding(parses: Sequence[str]) -> float:
@@ -82,6 +82,10 @@ class JobSpec(Spec):
     def upload(self) -> str | None:
         """The user's own file that it reads."""
         return None
+
+    @property
+    def uploads(self) -> list[str]:
+        return [self.upload] if self.upload else []
 
 
 class ShardJob(JobSpec):
@@ -363,10 +367,73 @@ class RefitJob(JobSpec):
         return self.model_dump()
 
 
+class TaggerJob(JobSpec):
+    """Trains a model that finds entities. It reads text as the cells that it serves do."""
+
+    kind, queue, beats = "tagger", Queue.TRAIN, True
+    corpus_hash: str
+    features: Features
+    params: Params
+    seed: int
+    fold: int | None
+    refit_epochs: int | None = None  # it then trains on dev too, and with folds on everything
+    planned: Outline = Field(Outline("", (), 0), exclude=True)
+
+    def outline(self) -> Outline:
+        return self.planned
+
+    def identity(self) -> object:
+        own = self.features
+        read = own.vectors if isinstance(own, Lookup) else own.encoder and own.encoder.revision
+        reads = own.identity if isinstance(own, Encoding) else [type(own).__name__, read]
+        return [reads, self.model_dump(exclude={"features"})]
+
+    @property
+    def upload(self) -> str | None:
+        return self.features.vectors if isinstance(self.features, Lookup) else None
+
+
+class StrictJob(JobSpec):
+    """Scores a final run on the entities that a tagger has found."""
+
+    kind, queue, beats = "strict", Queue.TRAIN, True
+    final: str
+    tagger: str
+    planned: Outline = Field(Outline("", (), 0), exclude=True)
+
+    def outline(self) -> Outline:
+        return self.planned._replace(needs=[self.final, self.tagger])
+
+    def identity(self) -> object:
+        return self.model_dump()
+
+
+class ExtractJob(JobSpec):
+    """Finds the triples of some documents. Both they and the model have been put in the store."""
+
+    kind, beats = "extract", True
+    model: str
+    documents: str
+    entities: str | None  # a file or folder that came with the model, or a spaCy pipeline's name
+    threshold: float | None
+    planned: Outline = Field(Outline("", (), 0), exclude=True)
+
+    def outline(self) -> Outline:
+        return self.planned
+
+    def identity(self) -> object:
+        return self.model_dump()
+
+    @property
+    def uploads(self) -> list[str]:
+        return [self.model, self.documents]
+
+
 KINDS: dict[str, type[JobSpec]] = {
     spec.kind: spec
     for spec in (
         *(ParseJob, EncodeJob, GatherJob, EdgesJob, GraphJob, ParserJob),
         *(WordnetJob, LinkJob, EmbedJob, AuditJob, TrialJob, FinalJob, RefitJob),
+        *(TaggerJob, StrictJob, ExtractJob),
     )
 }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
@@ -42,6 +42,8 @@ class Situation:
     train_size: int
     has_types: bool
     graph: str = "syn"
+    sentences: int = 0  # in train, if the examples are all pairs of an annotated corpus
+    given: Params = field(default_factory=dict)  # the settings that the user has fixed
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class InputSize:
     tokens: float = 0  # of all examples
     depth: int = 0  # of an encoder that is trained
     encoder_megabytes: float = 0
+    pairs: float = 1  # of a sentence
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ class Recipe(Spec):
     starts: list[Params]  # values for `space` that the first trials take
     plugins: tuple[str, ...] = Field(default=(), exclude_if=lambda plugins: not plugins)
     fold: int | None = Field(default=None, exclude_if=lambda fold: fold is None)  # from 1
+    skips_types: bool = Field(default=False, exclude_if=lambda skips: not skips)  # if annotated
 
     @cached_property
     def key(self) -> str:

@@ -7,40 +7,21 @@ import sqlalchemy as sa
 
 from recli.shared.datasets.example import SPLITS, Example, Sentence
 from recli.shared.datasets.tokens import Tokens
-from recli.shared.store.database import Database, insert_rows
+from recli.shared.store.bulk import count_stored, save_in_order
+from recli.shared.store.database import Database
 from recli.shared.store.tables import example
-
-_AT_ONCE = 2000
 
 
 def lacks_examples(connection: sa.Connection, dataset_hash: str, count: int) -> bool:
-    return _stored(connection, dataset_hash) < count
+    return count_stored(connection, example.c.dataset_hash, dataset_hash) < count
 
 
 def save_examples(database: Database, dataset_hash: str, examples: Sequence[Example]) -> None:
-    """In short transactions, which hold up no worker. It goes on from where one was stopped."""
-    with database.read() as connection:
-        start = _stored(connection, dataset_hash)
-    while start < len(examples):
-        some = enumerate(examples[start : start + _AT_ONCE], start)
-        rows = [_row(dataset_hash, position, item) for position, item in some]
-        with database.storing() as connection:
-            if (stored := _stored(connection, dataset_hash)) == start:  # else another was quicker
-                insert_rows(connection, example, rows)
-                stored += len(rows)
-        start = stored
+    save_in_order(database, example.c.dataset_hash, dataset_hash, examples, _row)
 
 
-def _stored(connection: sa.Connection, dataset_hash: str) -> int:
-    """They are stored in order, and deleted all together."""
-    last = sa.select(sa.func.max(example.c.position)).filter_by(dataset_hash=dataset_hash)
-    return connection.scalar(sa.select(sa.func.coalesce(last.scalar_subquery() + 1, 0))) or 0
-
-
-def _row(dataset_hash: str, position: int, item: Example) -> dict[str, object]:
+def _row(item: Example) -> dict[str, object]:
     return {
-        "dataset_hash": dataset_hash,
-        "position": position,
         "example_id": item.id,
         "split": "test" if item.places else item.split,
         "label": item.label,
@@ -56,6 +37,7 @@ def _row(dataset_hash: str, position: int, item: Example) -> dict[str, object]:
         "tokens": item.sentence.tokens,
         "fold": item.places.index(str(SPLITS.index("test"))) + 1 if item.places else None,
         "places": item.places or None,
+        "pair_status": item.status or None,
     }
 
 
@@ -90,6 +72,9 @@ class LabelledPair(NamedTuple):
     object: str
     subject_id: str | None
     object_id: str | None
+    subject_type: str | None
+    object_type: str | None
+    pair_status: str | None
 
 
 def load_labels(database: Database, dataset_hash: str, fold: int = 1) -> list[LabelledPair]:

@@ -60,6 +60,10 @@ class CellRecord(Axes, Record):
     test_mean: float | None
     test_std: float | None
     best_run_id: int | None
+    strict_dev_mean: float | None
+    strict_test_mean: float | None
+    strict_test_std: float | None
+    entity_test_mean: float | None
 
 
 @dataclass(frozen=True)

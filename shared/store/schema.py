@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from optuna.storages import RDBStorage
 
 # The newest migration, written out so that a command can check it without loading Alembic.
-REVISION = "0006"
+REVISION = "0007"
 VERSION_TABLE = "recli_version"  # Optuna uses Alembic's default name
 
 

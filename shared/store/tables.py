@@ -20,6 +20,9 @@ metadata = sa.MetaData(
 Json = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
 
 
+STRICT_SCORES = ("strict_dev_mean", "strict_test_mean", "strict_test_std", "entity_test_mean")
+
+
 class _Member(sa.TypeDecorator[StrEnum]):
     """Text that is read as a member of an enum."""
 
@@ -62,6 +65,17 @@ example = sa.Table(
     # With folds, every example's split is test, since one fold tests it.
     sa.Column("fold", sa.Integer),
     sa.Column("places", sa.Text),  # a digit for each fold: its place in `SPLITS`, or 3 for none
+    sa.Column("pair_status", sa.Text),
+)
+
+# An annotated corpus, for its taggers and its strict scores.
+document = sa.Table(
+    "recli_document",
+    metadata,
+    _required("corpus_hash", sa.Text, primary_key=True),
+    _required("position", sa.Integer, primary_key=True),
+    *(_required(name, sa.Text) for name in ("document_id", "places", "text")),
+    _required("annotations", Json),
 )
 
 grid = sa.Table(
@@ -95,6 +109,7 @@ cell = sa.Table(
     # A summary of the final runs. It is stored because SQLite has no standard deviation.
     _required("seeds", sa.Integer, default=0),
     *(sa.Column(name, sa.Double) for name in ("dev_mean", "test_mean", "test_std")),
+    *(sa.Column(name, sa.Double) for name in STRICT_SCORES),
     sa.Column("best_run_id", sa.Integer, sa.ForeignKey("recli_run.id"), index=True),
 )
 

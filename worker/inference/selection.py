@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean, geometric_mean, median_high
 
 import numpy as np
@@ -132,9 +133,10 @@ class _Ensembling:
         return [label for fold in folds for label in self._folds[fold].labels(split)]
 
     def _score(self, logits: np.ndarray, folds: Sequence[int], split: str) -> float:
-        grid, predicted = self._best.grid, [self._labels[number] for number in logits.argmax(1)]
-        found = score(self._gold(folds, split), predicted, grid.negative_label, grid.metric)
-        return found.overall[grid.metric]
+        grid, answers = self._best.grid, (self._labels[number] for number in logits.argmax(1))
+        parts = [self._folds[fold].completed(split, answers) for fold in folds]
+        gold, predicted = ([*chain(*own)] for own in zip(*parts, strict=True))
+        return score(gold, predicted, grid.negative_label, grid.metric).overall[grid.metric]
 
 
 def choose_members(

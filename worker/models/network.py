@@ -15,8 +15,6 @@ from recli.worker.inputs.batches import Batch, Batches, Reach
 from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.layers.layer import Layer
 
-_PREDICTION_BATCH = 128
-
 
 @dataclass(frozen=True)
 class Shape:
@@ -34,6 +32,7 @@ class Network(nn.Module):
 
     reach = Reach.GRAPH
     longest_gradient: float | None = None  # a longer one is shortened
+    predicted_at_once = 128
     has_long_epochs = False  # checkpoints are then taken within them too
 
     def __init__(self, config: ModelConfig) -> None:
@@ -47,6 +46,10 @@ class Network(nn.Module):
     def parameter_groups(self) -> list[dict[str, Any]]:
         """For torch's optimisers."""
         return [{"params": list(self.parameters())}]
+
+    def units(self, batches: Batches, examples: np.ndarray) -> np.ndarray:
+        """A number for each, from 0. Those with one number count once in `batch_size`."""
+        return np.arange(len(examples))
 
     def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
         """The stretches of a batch that go through the network together."""
@@ -68,7 +71,7 @@ class Network(nn.Module):
     def _stretches(
         self, batches: Batches, examples: np.ndarray, parts: int = 1
     ) -> Iterator[np.ndarray]:
-        size = max(_PREDICTION_BATCH // parts, 1)
+        size = max(self.predicted_at_once // parts, 1)
         for some in np.split(examples, range(size, len(examples), size)):
             yield from (some[chunk] for chunk in self.chunks(batches, some))
 

@@ -3,14 +3,13 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from recli.shared.specs.models import PooledConfig
 from recli.worker.inputs.batches import Batch, Reach
 from recli.worker.inputs.examples import MASK, NER, POS
 from recli.worker.inputs.ragged import expand, offsets_of
 from recli.worker.models.backends.dropout import dropout
-from recli.worker.models.backends.messages import on_device_of, rows_of
+from recli.worker.models.backends.messages import largest_of_rows, on_device_of, rows_of
 from recli.worker.models.layers.bilstm import BiLSTM
 from recli.worker.models.layers.stack import GraphLayers
 from recli.worker.models.network import Network, Shape
@@ -53,12 +52,7 @@ class PooledNetwork(Network):
         firsts, sizes = field.entities + spans[..., 0], spans[..., 1] - spans[..., 0]
         starts = np.column_stack([field.offsets[:-1], firsts]).ravel()
         lengths = np.column_stack([np.diff(field.offsets), sizes]).ravel()
-        pooled = functional.embedding_bag(
-            on_device_of(nodes, expand(starts, lengths)[0]),
-            nodes,
-            on_device_of(nodes, offsets_of(lengths)[:-1]),
-            mode="max",
-        )
+        pooled = largest_of_rows(nodes, expand(starts, lengths)[0], offsets_of(lengths)[:-1])
         penalty = self.config.pooling_l2 * pooled[::3].square().sum(1).mean()
         return self.output(pooled.view(len(batch), -1)), penalty
 

@@ -59,7 +59,7 @@ class Pipeline:
 
     def __init__(self, site: Site, device: torch.device, locate: Callable[[str], Path]) -> None:
         """`locate` finds a file that a spec names."""
-        self._site, self._device, self._locate = site, device, locate
+        self._site, self.device, self._locate = site, device, locate
         self._loaded: dict[object, Any] = {}
 
     def load(self, part: object, words: Sequence[str] | None = None) -> Any:
@@ -101,7 +101,7 @@ class Pipeline:
         if source.method == "import":
             return imported_edges(parses, ChainMap({**(imported or {})}, self.load(source)))
         network, labels = self.load(source)
-        graph = find_edges(network, labels, FeatureTable(vectors, self._device), parses.offsets)
+        graph = find_edges(network, labels, FeatureTable(vectors, self.device), parses.offsets)
         return SemanticEdges(graph, len(parses.words))
 
     def graphs(
@@ -156,10 +156,10 @@ class Pipeline:
                 from recli.worker.pipeline.encode.encoder import TransformerEncoder
 
                 folder = fetch_encoder(part.encoder, self._site)
-                return TransformerEncoder(folder, part, self._device)
+                return TransformerEncoder(folder, part, self.device)
             case StoredEdges(file=own):
                 stored = read_artifact(self._locate(own) if own else LABELLER)
-                return stored.meta if part.method == "import" else load_parser(stored, self._device)
+                return stored.meta if part.method == "import" else load_parser(stored, self.device)
         need_extra("wordnet", "WordNet", "nltk")
         from recli.worker.pipeline.knowledge.wordnet import open_wordnet
 

@@ -2,13 +2,13 @@
 
 # By name, so that the supervisor stays small and never imports torch.
 STAGES = {
-    kind: f"recli.worker.stages.{module}:{kind}"
+    kind: f"recli.worker.{module}:{kind}"
     for module, kinds in {
-        "pipeline_jobs": ("parse", "encode", "gather", "edges", "graph"),
-        "kg": ("wordnet", "link", "embed", "audit"),
-        "train": ("trial", "final"),
-        "refit": ("refit",),
-        "parser": ("parser",),
+        "stages.pipeline_jobs": ("parse", "encode", "gather", "edges", "graph"),
+        "stages.kg": ("wordnet", "link", "embed", "audit"),
+        "stages.train": ("trial", "final"),
+        **{f"stages.{kind}": (kind,) for kind in ("refit", "parser", "tagger")},
+        "extraction.jobs": ("strict", "extract"),  # these run exported models
     }.items()
     for kind in kinds
 }

@@ -12,6 +12,7 @@ import numpy as np
 from recli.orchestrator.queue.lookup import find_recipe
 from recli.orchestrator.queue.runs import RunWriter, SplitResult, open_final
 from recli.orchestrator.queue.shortage import MOST_PARTS
+from recli.orchestrator.queue.strict_scores import awaits_strict_score
 from recli.orchestrator.search.trials import Trial, best_params
 from recli.shared.calibration import fit_temperature, probabilities_of
 from recli.shared.errors import RecliError
@@ -24,7 +25,7 @@ from recli.worker.stages.context import Job
 from recli.worker.stages.environment import describe_environment, peak_memory_mb
 from recli.worker.stages.evaluation import Evaluation
 from recli.worker.stages.loading import trainer_for
-from recli.worker.training.loop import Diverged
+from recli.worker.training.loop import Diverged, TrainingLoop
 from recli.worker.training.trainer import Learner
 
 log = logging.getLogger("recli")
@@ -72,7 +73,8 @@ def final(job: Job, spec: FinalJob) -> None:
     results = results_of(evaluation, logits, temperature)
     results |= evaluation.unseen(results["test"])
     files = {"logits": job.save(f"logits-{run.id}", logits, None, keep_local=False)}
-    if not recipe.fold:  # an export of a grid with folds trains on all the data
+    # An export of a grid with folds trains on all the data. A strict score needs each run's.
+    if not recipe.fold or awaits_strict_score(job.database, job.lease.job_id):
         files["weights"] = save_weights(job, run.id, run.params, training.trainer, evaluation)
     training.finish(RunState.COMPLETE, results, temperature=temperature, **files)
 
@@ -99,12 +101,13 @@ def save_weights(
         "labels": evaluation.classes,
         "edge_types": trainer.shape.edge_types,
         "tags": trainer.shape.tags,
+        "joined_types": evaluation.joined_types,
     }
     arrays = {**trainer.model.state_dict(), **beside}
     return job.save(f"weights-{number}", arrays, meta, keep_local=False)
 
 
-def report_long_epochs(job: Job, trainer: Learner, epochs: int) -> None:
+def report_long_epochs(job: Job, trainer: TrainingLoop, epochs: int) -> None:
     """`status` then shows each tenth of one."""
 
     @cache

@@ -1,5 +1,6 @@
 """Epochs, the best one on dev, and snapshots from which training goes on exactly."""
 
+import copy
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from recli.shared import pulse
+from recli.worker.hardware.heap import release_free_memory
+
+WARM_UP_SHARE = 0.1
+_STEPS_BETWEEN_RELEASES = 12
 
 
 class Epoch(NamedTuple):
@@ -49,6 +54,30 @@ class TrainingLoop:
     @property
     def steps_done(self) -> int:
         return self._step
+
+    def _begin_step(self, share: float) -> None:
+        """With that share of each group's highest learning rate."""
+        for group in self._optimiser.param_groups:
+            group["lr"] = group.setdefault("highest_lr", group["lr"]) * share
+        self._step += 1
+
+    def _run_steps(
+        self, units: np.ndarray, size: int, step: Callable[[np.ndarray], Tensor], is_long: bool
+    ) -> float:
+        """The rest of an epoch, and its mean loss. A batch has all examples of `size` units."""
+        random = copy.deepcopy(self._random)  # a snapshot within the epoch draws the same order
+        turns = np.argsort(random.permutation(units.max() + 1))[units] // size
+        # Each is sorted, so that its features are read in the order in which they are stored.
+        batches = np.split(np.argsort(turns, kind="stable"), np.cumsum(np.bincount(turns))[:-1])
+        loss: Tensor | float = self._loss_so_far
+        for batch in batches[self._step - self.epochs_done * len(batches) :]:
+            loss = loss + step(batch) * len(batch)
+            if is_long:
+                if self._device.type == "cpu" and not self._step % _STEPS_BETWEEN_RELEASES:
+                    release_free_memory()
+                self._pause(float(loss), self._step / len(batches) - self.epochs_done)
+        self._random = random
+        return float(loss) / len(units)
 
     def _update_weights(self) -> None:
         if self._device.type == "cpu":  # torch would ask CUDA, and fail under an old driver

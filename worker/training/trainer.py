@@ -1,6 +1,5 @@
 """Trains a relation classifier."""
 
-import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from torch.nn import functional
 
 from recli.shared import pulse
 from recli.shared.specs.models import ModelConfig
-from recli.worker.hardware.heap import release_free_memory
 from recli.worker.inputs import devices
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.examples import ExampleGraphs
@@ -22,11 +20,9 @@ from recli.worker.models.backends.choice import backend_for
 from recli.worker.models.backends.dropout import BatchMasks
 from recli.worker.models.layers.relation_weights import RelationWeights
 from recli.worker.models.network import Network, Shape, make_network
-from recli.worker.training.loop import Diverged, TrainingLoop, rise_and_fall
+from recli.worker.training.loop import WARM_UP_SHARE, Diverged, TrainingLoop, rise_and_fall
 
-_WARM_UP_SHARE = 0.1
 _LONGEST_SGD_GRADIENT = 5.0
-_STEPS_BETWEEN_RELEASES = 12
 
 
 @dataclass(frozen=True)
@@ -57,6 +53,8 @@ class Learner(TrainingLoop):
         self._dev_logits: dict[int, np.ndarray] = {}  # of the best epoch and the latest
 
     def logits(self, examples: np.ndarray) -> np.ndarray:
+        if not len(examples):
+            return np.zeros((0, self.shape.labels), np.float32)
         return self._checked(self.model.logits(self.batches, examples, self._parts))
 
     def _checked(self, logits: np.ndarray) -> np.ndarray:
@@ -86,22 +84,20 @@ class Trainer(Learner):
     def __init__(self, data: TrainingData, config: ModelConfig, seed: int, parts: int = 1) -> None:
         super().__init__(data, config, seed, parts)
         self._optimiser = _optimiser_for(self.model, self._device, parts)
-        self._rates = [group["lr"] for group in self._optimiser.param_groups]
         self._is_prepared = False
         self._class_weights = None
         if config.class_weights != "none":
             weights = class_weights(config, data.train_labels)
             self._class_weights = torch.from_numpy(weights).to(self._device)
-        self._steps = config.epochs * math.ceil(len(data.train) / config.batch_size)
+        self._units = self.model.units(self.batches, data.train)
+        self._steps = config.epochs * math.ceil((self._units.max() + 1) / config.batch_size)
 
     @devices.whole_float32()
     def step(self, positions: np.ndarray) -> Tensor:
         """One update on the train examples at `positions`. Returns their mean loss."""
         config = self._config
-        share = rise_and_fall(self._step, self._steps, _WARM_UP_SHARE)
-        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * (share if config.schedule == "linear" else 1)
-        self._step += 1
+        share = rise_and_fall(self._step, self._steps, WARM_UP_SHARE)
+        self._begin_step(share if config.schedule == "linear" else 1)
         backward = self._backward if self._parts == 1 else self._accumulate
         chunks = self.model.chunks(self.batches, self._data.train[positions])
         first, *others = (backward(positions[chunk], positions) for chunk in chunks)
@@ -151,18 +147,8 @@ class Trainer(Learner):
         if not self._is_prepared:
             self.model.prepare(self.batches, self._data.train)
             self._is_prepared = True
-        random = copy.deepcopy(self._random)  # a snapshot within the epoch draws the same order
-        order = random.permutation(len(self._data.train))
-        batches = _batches(order, self._config.batch_size)
-        loss: Tensor | float = self._loss_so_far
-        for batch in batches[self._step - self.epochs_done * len(batches) :]:
-            loss = loss + self.step(batch) * len(batch)
-            if self.model.has_long_epochs:
-                if self._device.type == "cpu" and not self._step % _STEPS_BETWEEN_RELEASES:
-                    release_free_memory()
-                self._pause(float(loss), self._step / len(batches) - self.epochs_done)
-        self._random = random
-        return float(loss) / len(order)
+        size, is_long = self._config.batch_size, self.model.has_long_epochs
+        return self._run_steps(self._units, size, self.step, is_long)
 
 
 def class_weights(config: ModelConfig, labels: np.ndarray) -> np.ndarray:
@@ -181,8 +167,3 @@ def _optimiser_for(model: Network, device: torch.device, parts: int) -> torch.op
         if isinstance(module, RelationWeights):
             module.backend = backend
     return backend.adamw(groups, lr, decay)
-
-
-def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:
-    """Each is sorted, so that its features are read in the order in which they are stored."""
-    return [np.sort(items[start : start + size]) for start in range(0, len(items), size)]

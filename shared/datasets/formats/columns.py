@@ -24,7 +24,8 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     # Not `subj_start`, which counts tokens in TACRED.
     "subject_start": ("head_offset",),
     "object_start": ("tail_offset",),
-    # `data export` writes these two where it must.
+    # `data export` writes these where it must.
+    "pair_status": (),
     "tokenised": (),
     "text_is_unmarked": (),
 }

@@ -42,8 +42,9 @@ def json_items(
 ) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Each record's place, and a function that gives it."""
     decoder = _MARKING if marks_numbers else _DECODER
-    if next(filter(None, map(str.strip, file.lines(80))), "").startswith("["):
-        for number, item in enumerate(_list_items(file, decoder), 1):
+    first = next(filter(None, map(str.strip, file.lines(80))), "")
+    if first.startswith("[") or first == "{":
+        for number, item in enumerate(_items(file, decoder), 1):
             yield f"{noun} {number}", partial(lambda item: item, item)
         return
     if file.line_count > MAX_ROWS:
@@ -66,7 +67,8 @@ def _reason(error: Exception) -> str:
     return getattr(error, "msg", "nested too deeply")
 
 
-def _list_items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[Any]:
+def _items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[Any]:
+    """Of a list, or of indented objects that follow one another."""
     chunks, text, at, lines = file.chunks(), "", 0, 1
 
     def read_on() -> bool:
@@ -90,20 +92,27 @@ def _list_items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[Any]:
             f"{file} is not valid JSON: {reason}, on line {line}. Mend it, or save it again."
         )
 
-    while (sign := next_sign()) in ("[", ","):
-        at += 1
-        if next_sign() == "]" and sign == "[":
-            break
+    def next_item() -> Any:
+        nonlocal at
         while True:
             try:
                 item, at = decoder.raw_decode(text, at)
-                break
+                return item
             except (ValueError, RecursionError) as error:
                 before = at
                 if not read_on():
                     position = getattr(error, "pos", before) - before
                     raise invalid(_reason(error), position) from None
-        yield item
+
+    if next_sign() == "{":
+        while next_sign():
+            yield next_item()
+        return
+    while (sign := next_sign()) in ("[", ","):
+        at += 1
+        if next_sign() == "]" and sign == "[":
+            break
+        yield next_item()
         if next_sign() not in (",", "]"):
             raise invalid("expected a comma or the closing ]", at)
     at += 1

@@ -13,9 +13,9 @@ from recli.shared.datasets.tokens import Tokens, plain_word
 from recli.shared.errors import InputError
 
 # Scripts that put no spaces between words, so that it cannot be seen where one ends.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}]"
-_WITHIN_WORD = regex.compile(rf"(?V1)(?<=[\w--_--{_UNSPACED}])(?=[\w--_--{_UNSPACED}])")
-_HAS_UNSPACED = regex.compile(_UNSPACED)
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}]"
+_WITHIN_WORD = regex.compile(rf"(?V1)(?<=[\w--_--{UNSPACED}])(?=[\w--_--{UNSPACED}])")
+_HAS_UNSPACED = regex.compile(UNSPACED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from recli.shared.datasets.formats.json_input import as_json, json_items
 from recli.shared.datasets.markers import markers_in
 from recli.shared.datasets.records import MAX_ROWS, Reading, Row, fails, too_many_rows
 from recli.shared.errors import InputError
+from recli.shared.registry import READERS, Reader
 from recli.shared.text import TextFile
 
 SEPARATORS = "\t,;|"
@@ -37,6 +38,11 @@ def is_json(file: TextFile, head: str) -> bool:
         ".jsonl",
         ".ndjson",
     )
+
+
+def reader_of(head: str) -> Reader | None:
+    """For a file that is no table, by how it begins."""
+    return next((reader for reader in READERS.values() if re.match(reader.begins, head)), None)
 
 
 def read_rows(file: TextFile, head: str, reading: Reading) -> Iterator[Row]:

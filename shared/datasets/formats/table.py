@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from pydantic import TypeAdapter, ValidationError
 
-from recli.shared.datasets.example import SPLIT_NAMES, Sentence
+from recli.shared.datasets.example import FURTHER_LABEL, OUT_OF_REACH, SPLIT_NAMES, Sentence
 from recli.shared.datasets.formats.columns import OTHERS, PERHAPS_SPLIT
 from recli.shared.datasets.formats.mentions import ROLES, claims_of, find_mentions
 from recli.shared.datasets.identity import identity_of
@@ -70,9 +70,9 @@ class _Table:
         if any(types := _both(row, "_type")):
             sentence = replace(sentence, types=types)
         label, given_id, document = row.get("label", ""), row.get("id", ""), row.get("document", "")
-        return Record(
-            sentence, label, given_id, split, _both(row, "_id"), document, row.get(OTHERS, "")
-        )
+        status = row.get("pair_status", "").strip()
+        rest = row.get(OTHERS, ""), status * (status in (OUT_OF_REACH, FURTHER_LABEL))
+        return Record(sentence, label, given_id, split, _both(row, "_id"), document, *rest)
 
     def _sentence(self, row: dict[str, str]) -> Sentence:
         text, mentions = row.get("text", ""), _both(row, "")

@@ -66,3 +66,9 @@ def sum_rows(table: Tensor, rows: np.ndarray, starts: np.ndarray, weights: Tenso
         mode="sum",
         per_sample_weights=weights,
     )
+
+
+def largest_of_rows(table: Tensor, rows: np.ndarray, starts: np.ndarray) -> Tensor:
+    """Likewise the maximum in each column. An empty run gives zeros."""
+    places = on_device_of(table, rows), table, on_device_of(table, starts)
+    return functional.embedding_bag(*places, mode="max")

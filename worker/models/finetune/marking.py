@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from recli.worker.inputs.parses import Passage
+from recli.worker.inputs.parses import Passage, Words
 from recli.worker.inputs.pieces import Pieces, Pretrained, of_sentences, unknown_piece
 from recli.worker.inputs.ragged import offsets_of, select
 
@@ -15,6 +16,7 @@ from recli.worker.inputs.ragged import offsets_of, select
 _SIGNS = (("@", "*"), ("#", "^"))  # for each role: around the mention, and after its type
 _LONGEST_TYPE = 8  # in pieces
 _MOST_SHARED = 1024  # pieces in a pass, since attention is quadratic in them
+_PAIRS_OF_A_PASS = {"shared": 100, "none": 1000}  # for memory, which the pairs take too
 _TEXT = 0
 
 
@@ -63,15 +65,26 @@ class Marker:
         passes: list[list[np.ndarray]] = []
         open_pass: dict[bytes, int] = {}
         placed = []
+        whole: dict[Words, _Marked] = {}
         for group, passage in enumerate(passages, 1):
-            text, appended, reading = self._marked(passage, pieces[passage.text])
+            found = pieces[passage.text]
+            if known := whole.get(passage.text):  # only the openings differ
+                firsts = np.searchsorted(found.tokens, [start for start, _ in passage.spans])
+                openings = known.reading.pieces[firsts]
+                text, appended, reading = *known[:2], known.reading._replace(openings=openings)
+            else:
+                text, appended, reading = marked = self._marked(passage, found)
+                if self._style == "none" and len(found.ids) <= self._pretrained.frame.room:
+                    whole[passage.text] = marked
             number = open_pass.get(key := text.tobytes(), -1)
             if number < 0 or _length(passes[number]) > _MOST_SHARED:
                 number = open_pass[key] = len(passes)
                 passes.append([np.stack([text, np.arange(len(text)), np.full_like(text, _TEXT)])])
-            later = (reading.openings >= len(text)) * (_length(passes[number]) - len(text))
-            placed.append((number, reading._replace(openings=reading.openings + later)))
-            passes[number].append(np.vstack([appended, np.full(appended.shape[1], group)]))
+            if appended.size:
+                later = _length(passes[number]) - len(text)
+                reading = reading._replace(openings=reading.openings + later)
+                passes[number].append(np.vstack([appended, np.full(appended.shape[1], group)]))
+            placed.append((number, reading))
         offsets = offsets_of(list(map(_length, passes)))
         ids, positions, groups = np.hstack([part for parts in passes for part in parts])
         return Passes(ids, positions, groups, offsets), [
@@ -80,12 +93,20 @@ class Marker:
         ]
 
     def lengths(self, passages: Sequence[Passage]) -> np.ndarray:
-        """About how many pieces each would have alone."""
-        prefix, suffix, room = self._pretrained.frame
-        texts = [passage.text.text for passage in passages]
+        """About how many pieces each adds to those of the passages before it."""
+        (prefix, suffix, room), lengths = self._pretrained.frame, list[int]()
+        runs = [(text, [*run]) for text, run in groupby(passages, lambda own: own.text.text)]
+        texts = [text for text, _ in runs]
         ids = self._pretrained.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
-        markers = [sum(map(len, self._markers(passage.types))) for passage in passages]
-        return np.minimum(list(map(len, ids)), room) + markers + len(prefix + suffix)
+        for (_, run), own in zip(runs, ids, strict=True):
+            every = (
+                1 if self._style == "inline" or len(own) > room else _PAIRS_OF_A_PASS[self._style]
+            )
+            for number, passage in enumerate(run):
+                markers = self._markers(passage.types) if self._style != "none" else []
+                text = (min(len(own), room) + len(prefix + suffix)) * (not number % every)
+                lengths.append(text + sum(map(len, markers)))
+        return np.array(lengths)
 
     def _marked(self, passage: Passage, found: Pieces) -> _Marked:
         prefix, suffix, room = self._pretrained.frame

@@ -11,17 +11,21 @@ from recli.shared import pulse
 from recli.shared.specs.finetune import FinetuneConfig
 from recli.worker.inputs import devices
 from recli.worker.inputs.batches import Batch, Batches, Reach
+from recli.worker.inputs.examples import MASK
 from recli.worker.inputs.graph import SELF_LOOP
-from recli.worker.inputs.ragged import expand, offsets_of
+from recli.worker.inputs.ragged import expand, numbered, offsets_of
 from recli.worker.models.backends.dropout import dropout
-from recli.worker.models.backends.messages import on_device_of, rows_of, sum_rows
+from recli.worker.models.backends.messages import largest_of_rows, on_device_of, rows_of, sum_rows
 from recli.worker.models.finetune.encoders import make_encoder
 from recli.worker.models.finetune.marking import Marker, Passes, Reading
+from recli.worker.models.finetune.pairwise import PairwiseClassifier
 from recli.worker.models.finetune.precision import is_native
+from recli.worker.models.finetune.weights import leave_out_frozen, parameter_groups
 from recli.worker.models.layers.stack import GraphLayers
 from recli.worker.models.network import Network, Shape
 
 _VECTORS = 4  # of an example: two markers and two mentions
+_UNMARKED_AT_ONCE = 4096
 _SAFE_LEAD = 0.6  # of one logit over the next. Rounding moves it by about 0.01, seldom by 0.5
 
 
@@ -37,34 +41,44 @@ class FinetuneNetwork(Network):
             pretrained = shape.encoder()
         self._marker = Marker(pretrained, config.markers)
         self.encoder = make_encoder(pretrained, config)
+        if config.markers == "none":  # then more pairs cost next to nothing
+            self.predicted_at_once = _UNMARKED_AT_ONCE
         self.layers, self.reach = None, Reach.ENTITY_TOKENS
         if {*shape.edge_types} - {SELF_LOOP}:
             widths = [shape.width, config.hidden, config.hidden]
             self.layers = GraphLayers(config.layer, shape.edge_types, widths)
             self.reach = Reach.GRAPH if self.layers[0].reads_whole_graphs else Reach.TWO_HOPS
-        width = _VECTORS * shape.width + 2 * config.hidden * (self.layers is not None)
-        self.output = nn.Linear(width, shape.labels)
-        # What is frozen is the published encoder's, and is never stored.
-        self.register_state_dict_post_hook(_without_frozen)
-        self.register_load_state_dict_post_hook(_not_missing_frozen)
+        nodes = 2 * config.hidden * (self.layers is not None)
+        self.output: nn.Module
+        if config.classifier == "pairwise":
+            widths = [2 * shape.width, shape.width + nodes]
+            self.output = PairwiseClassifier(widths[0], widths[1], shape.labels, shape.tags[MASK])
+        else:
+            self.output = nn.Linear(_VECTORS * shape.width + nodes, shape.labels)
+        leave_out_frozen(self)
 
     def forward(self, batch: Batch) -> tuple[Tensor, float]:
         passes, readings = self._marker.mark(batch.passages)
-        bags = self._bags(batch, readings)
+        bags, is_pairwise = self._bags(batch, readings), self.config.classifier == "pairwise"
         pieces, sizes = np.concatenate([own for own, _ in bags]), np.hstack([n for _, n in bags])
-        wanted, places = np.unique(pieces, return_inverse=True)
+        between, widths = _between(batch, readings) if is_pairwise else (pieces[:0], sizes[:0])
+        wanted, places = np.unique(np.concatenate([pieces, between]), return_inverse=True)
         states = self.encoder(passes, wanted)
         shares = on_device_of(states, 1 / np.repeat(sizes, sizes))
-        means = sum_rows(states, places, offsets_of(sizes)[:-1], shares)
-        pairs = means[: _VECTORS * len(batch)].view(len(batch), -1)
+        means = sum_rows(states, places[: len(pieces)], offsets_of(sizes)[:-1], shares)
+        pairs, rest = means[: _VECTORS * len(batch)].view(len(batch), _VECTORS, -1), []
         if self.layers is not None:
             assert batch.field
             # A token's own vector is zero, and a knowledge graph's node has no pieces.
             nodes = batch.vectors + means[_VECTORS * len(batch) :]
             nodes = self.layers(nodes, batch.field.blocks, self.dropout_rate)
-            entities = rows_of(nodes, batch.field.entities.ravel()).view(len(batch), -1)
-            pairs = torch.cat([pairs, entities], 1)
-        return self.output(dropout(pairs, self.dropout_rate)), 0
+            rest.append(rows_of(nodes, batch.field.entities.ravel()).view(len(batch), -1))
+        if not is_pairwise:
+            read = torch.cat([pairs.flatten(1), *rest], 1)
+            return self.output(dropout(read, self.dropout_rate)), 0
+        rest.append(largest_of_rows(states, places[len(pieces) :], offsets_of(widths)[:-1]))
+        entities = [pairs[:, role::2].flatten(1) for role in range(2)]
+        return self.output(entities, torch.cat(rest, 1), batch.passages, self.dropout_rate), 0
 
     def _bags(self, batch: Batch, readings: list[Reading]) -> list[tuple[np.ndarray, Any]]:
         """Pieces to average, and how many go into each mean: the examples', then the nodes'."""
@@ -86,7 +100,7 @@ class FinetuneNetwork(Network):
 
     def rough_logits(self, batches: Batches, examples: np.ndarray, parts: int) -> np.ndarray | None:
         """In training's precision. Close calls are made again in float32."""
-        if self.config.precision != "bfloat16" or not is_native(self.output.weight):
+        if self.config.precision != "bfloat16" or not is_native(next(self.output.parameters())):
             return None
         with self.encoder.rounding():
             logits = self.logits(batches, examples, parts)
@@ -96,23 +110,14 @@ class FinetuneNetwork(Network):
         return logits
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        config = self.config
-        head = nn.ModuleList(own for own in (self.output, self.layers) if own is not None)
-        parts: list[tuple[nn.Module, float]] = [(head, config.head_lr)]
-        for depth, layer in enumerate(reversed(self.encoder.trained_layers())):
-            parts.append((layer, config.lr * config.layer_decay**depth))
-        return [
-            {"params": weights, "lr": lr, "weight_decay": config.weight_decay * decays}
-            for module, lr in parts
-            for decays in (True, False)
-            if (
-                weights := [
-                    own
-                    for own in module.parameters()
-                    if own.requires_grad and (own.ndim > 1) == decays
-                ]
-            )
-        ]
+        head = (own for own in (self.output, self.layers) if own is not None)
+        return parameter_groups(self.config, head, self.encoder.trained_layers())
+
+    def units(self, batches: Batches, examples: np.ndarray) -> np.ndarray:
+        if self.config.batch_unit == "pairs":
+            return super().units(batches, examples)
+        texts = (batches.graphs.passages[number].text.text for number in examples.tolist())
+        return numbered(texts)[1]
 
     def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
         """By length, so that long sentences need no more memory than short ones."""
@@ -135,16 +140,11 @@ def _pieces_of(own: Reading, starts: np.ndarray, ends: np.ndarray) -> tuple[np.n
     return own.pieces[expand(first, last - first)[0]], last - first
 
 
-def _frozen(network: nn.Module) -> set[str]:
-    weights = network.named_parameters(remove_duplicate=False)
-    fixed = {name for name, weight in weights if not weight.requires_grad}
-    return fixed | {name for name, _ in network.named_buffers() if name.startswith("encoder.")}
-
-
-def _without_frozen(network: nn.Module, state: dict[str, Tensor], *_: object) -> None:
-    for name in _frozen(network):
-        state.pop(name, None)
-
-
-def _not_missing_frozen(network: nn.Module, found: Any) -> None:
-    found.missing_keys[:] = {*found.missing_keys} - _frozen(network)
+def _between(batch: Batch, readings: list[Reading]) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces between each pair's mentions, and how many each has."""
+    found = []
+    for own, passage in zip(readings, batch.passages, strict=True):
+        (_, one), (_, other) = spans = passage.spans
+        first, last = np.searchsorted(own.tokens, [min(one, other), max(spans)[0]])
+        found.append(own.pieces[first:last])
+    return np.concatenate(found), np.array(list(map(len, found)))

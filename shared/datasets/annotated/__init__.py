@@ -1,0 +1,1 @@
+"""Corpora from annotation tools: documents with entities and relations, and their pairs."""
