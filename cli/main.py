@@ -12,6 +12,7 @@ from recli.cli.commands import (
     cache,
     data,
     doctor,
+    extract,
     graph,
     grids,
     jobs,
@@ -55,6 +56,7 @@ for _command in (
     *(submit.submit_grid, submit.settings, worker.worker, doctor.doctor, cache.fetch, cache.cache),
     *(jobs.status, jobs.logs, jobs.cancel, jobs.retry, grids.grids),
     *(answer.compare, answer.report, answer.dashboard, model.export, model.predict),
+    *(extract.extract, extract.serve),
     *(graph.graph, parses.parses, parses.train_parser, kg.kg, data.data),
     *(query.results, query.sql, query.score, query.db, shell.completion),
 ):

@@ -45,7 +45,7 @@ def parses() -> None:
 )
 def export(dataset: str, parser: str | None, form: str, **options: Any) -> None:
     """Print each of a dataset's sentences once, as tokens for a parser to read."""
-    from recli.shared.datasets.language import check_language
+    from recli.shared.datasets.language import check_language, sample_of
     from recli.shared.downloads.parsers import resolve_parser
     from recli.shared.semantics.writers import write_sentences
     from recli.worker.inference.inspection import tokens_of
@@ -53,7 +53,9 @@ def export(dataset: str, parser: str | None, form: str, **options: Any) -> None:
     site, pipeline = Site.from_environment(), resolve_parser(parser)
     loaded = dataset_of(dataset, options)
     if not options["any_language"]:
-        check_language(loaded.examples, pipeline.language, pipeline.source, suggests_parser=True)
+        check_language(
+            sample_of(loaded.examples), pipeline.language, pipeline.source, suggests_parser=True
+        )
     for text in write_sentences(tokens_of(loaded, pipeline, site), form):
         sys.stdout.write(output.for_stdout(text))
 

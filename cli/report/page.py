@@ -17,7 +17,7 @@ from recli.cli.views import drawing
 from recli.cli.views.comparison import conclusion, method
 from recli.cli.views.notes import audit_notes, audits_of, graph_notes
 from recli.cli.views.output import note
-from recli.cli.views.result_rows import metric_title, small_set_note
+from recli.cli.views.result_rows import metric_title, small_set_note, strict_notes
 from recli.orchestrator.analysis.comparison import compare
 from recli.orchestrator.analysis.curves import Predicted, Predictions, curves
 from recli.orchestrator.analysis.importance import importances
@@ -86,6 +86,7 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
         "cells": [(c.title(cells), c) for c in cells],
         "citation": any(c.published.f1 for c in cells) and CITATIONS[grid.spec["benchmark"]],
         "notes": list(graph_notes(every)),
+        "strict_notes": strict_notes(cells, grid),
         "intervals": compared.cells[1:] and figures.intervals(compared.cells),
         "method": method(compared, grid),
         "curves": figures.learning_curves([c for c in learning if c.cell_id == best.cell.id]),

@@ -17,6 +17,7 @@ from recli.cli.views.result_rows import (
     rescored_note,
     seeds_of,
     small_set_note,
+    strict_notes,
 )
 from recli.orchestrator.analysis.rescoring import results_by, results_per_label
 from recli.orchestrator.analysis.results import (
@@ -51,7 +52,8 @@ def results_latex(
         about = f"{metric_title(grid)} on {grid.dataset}: the mean over {seeds_of(cells)}"
         about += " ± the standard deviation" * any(c.test_std is not None for c in cells)
         caption = f"{about}. The best on dev is in bold."
-        notes += fold_notes(grid) + published_note(cells, grid) + _unseen_note(titled)
+        notes += strict_notes(cells, grid) + fold_notes(grid)
+        notes += published_note(cells, grid) + _unseen_note(titled)
         tables.append(([*titled[0]], [[*row.values()] for row in titled], caption, grid.name))
     if is_bare:
         comments = [f"% {' '.join(line.split())}" for line in skipped_note(grid.skipped)]
@@ -76,6 +78,7 @@ def results_html(database: Database, grid: GridRecord, progress: str) -> str:
     below = [
         "The best on dev is in bold.",
         *notes,
+        *strict_notes(cells, grid),
         *small_set_note(grid),
         *fold_notes(grid),
         *warnings,
@@ -89,7 +92,8 @@ def _unseen_note(titled: list[dict[str, str]]) -> list[str]:
 
 def _titled(cells: list[Result]) -> list[dict[str, str]]:
     """Only the columns that a paper would show."""
-    names = {"dev": "Dev", "test": "Test", "test unseen": "Unseen", "published": "Published"}
+    names = {"dev": "Dev", "test": "Test", "test strict": "Strict", "test entities": "Entities"}
+    names |= {"test unseen": "Unseen", "published": "Published"}
     best, rows = best_on_dev(cells), []
     for cell, whole in zip(cells, readable_rows(cells, "test"), strict=True):
         row = {"Model": cell.title(cells)}

@@ -26,6 +26,8 @@ def plan_notes(plan: Plan, misfits: list[str]) -> Iterator[str]:
     negative = f" (negative: {spec.negative_label})" if spec.negative_label else ""
     sizes = f"{spec.folds} folds, each with about {sizes}" if spec.folds else sizes
     yield f"{dataset.name}: {sizes} examples, {count(len(dataset.labels()), 'label')}{negative}"
+    if dataset.annotated is not None:
+        yield from dataset.annotated.account.lines()
     yield from (*skipped_note(dataset.skipped), *dataset_notes(dataset, plan.scoring))
     yield from (f"Warning: {warning}" for warning in (*check(dataset).warnings(), *misfits))
     yield from (f"{name} is from {source}" for name, source in plan.sources.items())

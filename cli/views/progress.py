@@ -19,7 +19,7 @@ from recli.shared.states import JobState
 from recli.shared.store.records import JobRecord
 
 _RUNNING_SHOWN = 8
-_PLAIN_LINE_SECONDS = 10
+PLAIN_LINE_SECONDS = 10
 
 
 def duration(seconds: float) -> str:
@@ -108,7 +108,7 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
             nonlocal written_at
             tell_new_errors(progress)
             if (
-                time.monotonic() - written_at >= _PLAIN_LINE_SECONDS
+                time.monotonic() - written_at >= PLAIN_LINE_SECONDS
                 or progress.state != JobState.RUNNING
             ):
                 written_at = time.monotonic()
@@ -145,7 +145,7 @@ def import_progress(say: Callable[[str], None]) -> Callable[[int, float | None],
         now = time.monotonic()
         if share is None and now - started > 1:
             say(f"Sorting the facts among {statements:,} statements")
-        elif share and now - written_at >= _PLAIN_LINE_SECONDS:
+        elif share and now - written_at >= PLAIN_LINE_SECONDS:
             written_at, left = now, duration((now - started) * (1 - share) / share)
             say(f"Read {share:.0%}: {statements:,} statements, about {left} left to read")
 

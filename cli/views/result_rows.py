@@ -34,6 +34,10 @@ def readable_rows(cells: list[Result], test_header: str) -> list[dict[str, str]]
             test_header: score_text(cell.test_mean, cell.test_std),
             "test weighted F1": score_text(cell.test_weighted_f1),
         }
+        if any(other.strict_test_mean is not None for other in cells):
+            del row["test weighted F1"]  # which is mostly that of the pairs without a relation
+            row["test strict"] = score_text(cell.strict_test_mean, cell.strict_test_std)
+            row["test entities"] = score_text(cell.entity_test_mean)
         if "kg" in axes:
             row["test unseen"] = score_text(cell.test_unseen_mean)
         if any(other.published.f1 for other in cells):
@@ -75,6 +79,18 @@ def fold_notes(grid: GridRecord) -> list[str]:
         chosen = [] if grid.chosen_test is None else [chosen_note(grid.chosen_test)]
         return [f"Each seed's score pools {grid.folds} folds.", *chosen]
     return []
+
+
+def strict_notes(cells: Sequence[CellRecord], grid: GridRecord) -> list[str]:
+    notes = []
+    if any(cell.strict_test_mean is not None for cell in cells):
+        notes.append(
+            "Dev and test are on gold entities. Strict is the micro-F1 from plain text, where the "
+            "tagger must also get both entities' spans and types right."
+        )
+    if misses := grid.spec.get("out_of_reach"):
+        notes.append(f"Out of reach, and counted as misses: {count(misses, 'test relation')}.")
+    return notes
 
 
 def small_set_note(grid: GridRecord) -> list[str]:

@@ -19,6 +19,7 @@ from recli.cli.views.result_rows import (
     rescored_note,
     score_text,
     small_set_note,
+    strict_notes,
     value_text,
 )
 from recli.orchestrator.analysis.rescoring import (
@@ -66,7 +67,11 @@ def print_results(
     print_records(rows, form)
     print_skipped(skipped_note(grid.skipped), form)
     if form != "table":
-        for line in (*audit_notes(cells), *fold_notes(grid)):  # beside the table, not in it
+        for line in (
+            *audit_notes(cells),
+            *strict_notes(cells, grid),
+            *fold_notes(grid),
+        ):  # beside the table, not in it
             note(line)
         return
     click.echo()
@@ -75,6 +80,7 @@ def print_results(
         *rescored,
         *graph_notes(cells),
         *audit_notes(cells),
+        *strict_notes(cells, grid),
         *small_set_note(grid),
         *fold_notes(grid),
     ):

@@ -6,6 +6,7 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from recli.orchestrator.queue.lookup import find_job, find_recipe
+from recli.orchestrator.queue.strict_scores import strict_job_of
 from recli.shared.errors import InputError
 from recli.shared.specs.jobs import (
     EdgesJob,
@@ -15,10 +16,11 @@ from recli.shared.specs.jobs import (
     JobSpec,
     LinkJob,
     ParseJob,
+    StrictJob,
 )
 from recli.shared.specs.pipeline import GraphSpec, KnowledgeSpec, PipelineSpec
 from recli.shared.specs.recipe import Recipe
-from recli.shared.states import RunKind, RunState
+from recli.shared.states import JobState, RunKind, RunState
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord, JobRecord, RunRecord
 from recli.shared.store.tables import cell, grid_job, job, run
@@ -39,6 +41,23 @@ class Lineage:
     @cached_property
     def graph_job(self) -> GraphJob:
         return self.spec(self.recipe.graph, GraphJob)
+
+    @cached_property
+    def strict_job(self) -> JobRecord | None:
+        """The one that scores its run end to end in its grid, if that has taggers."""
+        with self.database.read() as connection:
+            return strict_job_of(connection, self.grid.id, self.job.id)
+
+    @cached_property
+    def tagger_job(self) -> JobRecord | None:
+        """The tagger that its strict score was taken with."""
+        if not self.strict_job:
+            return None
+        tagger = find_job(self.database, self.strict_job.spec_as(StrictJob).tagger)
+        if tagger.state != JobState.DONE:
+            name = self.grid.name
+            raise InputError(f"The tagger of {name} has not ended. See `recli status {name}`.")
+        return tagger
 
     def pipeline(self) -> PipelineSpec:
         """The steps that its jobs ran on shards."""

@@ -16,16 +16,17 @@ from recli.shared.specs.jobs import ParserJob
 from recli.shared.states import UNFINISHED, JobState
 from recli.shared.store.database import Database
 from recli.shared.store.records import CellRecord, GridRecord
-from recli.shared.store.tables import cell, grid_job, job, metric, run
+from recli.shared.store.tables import STRICT_SCORES, cell, grid_job, job, metric, run
 
 _CELL = ("cell_id", "grid", "dataset", "dataset_hash", "model", "graph", "features", "kg", "varied")
 _SCORES = ("metric", "seeds", "dev_mean", "test_mean", "test_std")
 _REPORTS = ("graph_report", "kg_audit", "skipped")
 PARSER_COLUMNS = ("split", "sentences", "precision", "recall", "f1")
-VIEW_COLUMNS = (*_CELL, *_SCORES, "params", "best_run_id", *_REPORTS)
+VIEW_COLUMNS = (*_CELL, *_SCORES, "params", "best_run_id", *_REPORTS, *STRICT_SCORES)
 PRINTED_COLUMNS = (
     *(*_CELL, "state", *_SCORES, "test_weighted_f1", "test_unseen_mean", "test_unseen_examples"),
     *("published_f1", "published_second_f1", "published_is_doubtful", "params", *_REPORTS),
+    *STRICT_SCORES,
 )
 
 

@@ -6,27 +6,37 @@ from recli.orchestrator.planning.work import Work
 from recli.orchestrator.queue.lookup import REFITS
 from recli.shared.hashing import content_key
 from recli.shared.resources import GpuGain
-from recli.shared.specs.jobs import FinalJob, Outline, RefitJob
+from recli.shared.specs.jobs import FinalJob, JobSpec, Outline, RefitJob, TaggerJob
 from recli.shared.store.records import GridRecord, JobRecord, RunRecord
 
 
 def refit_job(final: JobRecord, run: RunRecord, epochs: int) -> RefitJob:
     """With what the final run's job needed. Its inputs must be in the store."""
-    spec, title = final.spec_as(FinalJob), f"{final.title.partition(', fold ')[0]}, on more data"
-    outline = Outline(
-        title, (), final.cost, final.cost_class, final.memory, GpuGain(final.gpu_gain)
-    )
+    spec = final.spec_as(FinalJob)
     return RefitJob(
         plugins=spec.plugins,
         recipe=spec.recipe,
         params=run.params,
         seed=run.seed,
         epochs=epochs,
-        cell=outline,
+        cell=_outline(final),
     )
 
 
-def plan_refits(grid: GridRecord, jobs: Sequence[RefitJob]) -> Work:
+def tagger_refit_job(done: JobRecord) -> TaggerJob:
+    """It stops at the epoch that was best on dev."""
+    own = vars(done.spec_as(TaggerJob)) | {"refit_epochs": (done.report or {})["best_epoch"]}
+    return TaggerJob(
+        **{name: own[name] for name in TaggerJob.model_fields} | {"planned": _outline(done)}
+    )
+
+
+def _outline(done: JobRecord) -> Outline:
+    title = f"{done.title.partition(', fold ')[0]}, on more data"
+    return Outline(title, (), done.cost, done.cost_class, done.memory, GpuGain(done.gpu_gain))
+
+
+def plan_refits(grid: GridRecord, jobs: Sequence[JobSpec]) -> Work:
     name = f"{grid.name}-refit-{content_key(sorted(job.key for job in jobs))[:6]}"
     columns = {name: getattr(grid, name) for name in ("dataset", "dataset_hash", "metric")}
     return Work(name, columns | {"spec": {REFITS: grid.name}}, [], [*jobs], [])

@@ -14,7 +14,7 @@ from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.grid import GridSpec
 from recli.shared.specs.jobs import EncodeJob, Outline, StrictJob, TaggerJob
 from recli.shared.specs.models import InputSize
-from recli.shared.specs.pipeline import Encoding, Features, Text
+from recli.shared.specs.pipeline import Encoding, Features, Text, unmasked
 from recli.shared.specs.settings import Params
 from recli.shared.specs.tagger import tagger_params
 
@@ -46,8 +46,7 @@ class TaggerJobs:
             return cell
         encode = self._inputs.jobs[cell.recipe.features[0]]
         assert isinstance(encode, EncodeJob)
-        features = encode.features
-        features = features.changed(masked=False) if isinstance(features, Encoding) else features
+        features = unmasked(encode.features)
         trains = isinstance(features, Text) and bool(features.encoder)
         params = tagger_params(trains, self._sentences, self._spec.set)
         params |= {"epochs": self._spec.tagger_epochs or params["epochs"]}

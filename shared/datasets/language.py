@@ -64,9 +64,9 @@ def foreign_to(language: str, texts: Sequence[str]) -> Foreign | None:
 
 
 def check_language(
-    examples: Sequence[Example], language: str, reader: str, suggests_parser: bool = False
+    texts: Sequence[str], language: str, reader: str, suggests_parser: bool = False
 ) -> None:
-    if foreign := foreign_to(language, sample_of(examples)):
+    if foreign := foreign_to(language, texts):
         remedy = "Train a model for that language"
         if suggests_parser:
             remedy = (

@@ -27,5 +27,9 @@ def row_of(example: Example) -> dict[str, object]:
 
 
 def json_line(example: Example) -> str:
-    line = json.dumps(row_of(example), ensure_ascii=False)
+    return as_json_line(row_of(example))
+
+
+def as_json_line(value: object) -> str:
+    line = json.dumps(value, ensure_ascii=False)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

@@ -414,8 +414,9 @@ class ExtractJob(JobSpec):
     kind, beats = "extract", True
     model: str
     documents: str
-    entities: str | None  # a file or folder that came with the model, or a spaCy pipeline's name
+    entities: str | None  # what finds them, if not the model's tagger
     threshold: float | None
+    window: int
     planned: Outline = Field(Outline("", (), 0), exclude=True)
 
     def outline(self) -> Outline:

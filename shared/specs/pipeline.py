@@ -61,6 +61,11 @@ class Text(Spec):
 Features = Encoding | Lookup | Text
 
 
+def unmasked(features: Features) -> Features:
+    """As a tagger reads them."""
+    return features.changed(masked=False) if isinstance(features, Encoding) else features
+
+
 class StoredEdges(Spec):
     """Semantic edges from the weights of a parser, or from another parser's imported output."""
 

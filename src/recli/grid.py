@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,8 @@ from recli.shared.store.records import GridRecord
 if TYPE_CHECKING:
     import pandas as pd
 
-    from recli.shared.specs.jobs import RefitJob
+    from recli.shared.datasets.annotated.document import Document
+    from recli.shared.specs.jobs import JobSpec
 
 _LOG = logging.getLogger("recli")
 
@@ -175,14 +177,19 @@ class Grid:
 
             database, refits = self._database, list[GridRecord]()
 
-            def train(jobs: list[RefitJob]) -> None:
+            def train(jobs: list[JobSpec]) -> None:
                 plan = plan_refits(chosen.members[0].found.grid, jobs)
                 refits.append(submit(database, plan, pending_jobs(database, plan)))
                 Grid(self._session, refits[0]).wait()
 
+            def score_strictly(folder: Path, gold: Sequence[Document]) -> float:
+                from recli.worker.extraction.scoring import strict_score
+
+                return strict_score(database.site, folder, gold)
+
             chosen = select(database, self._record, None if run is None else int(run), ensemble)
             claims = export_model(
-                chosen, path_of(out), train if refit or chosen.pools_folds else None
+                chosen, path_of(out), train if refit or chosen.pools_folds else None, score_strictly
             )
             for record in refits:
                 delete_grid(database, record)

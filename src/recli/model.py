@@ -1,9 +1,11 @@
-"""`load` and `Model`: an exported model, ready to label new examples."""
+"""`load` and `Model`: an exported model, ready to label new examples and to read new documents."""
 
 import os
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack
 from functools import cached_property
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recli._session import AnyPath, Session, frame_of, path_of
@@ -14,6 +16,10 @@ from recli.shared.site import Site
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recli.worker.extraction.finders import Finder
+    from recli.worker.extraction.parts import Found
+    from recli.worker.extraction.run import Extraction
+    from recli.worker.extraction.service import Service
     from recli.worker.inference.classifier import Ensemble
     from recli.worker.inference.predicting import Prediction
 
@@ -113,6 +119,88 @@ class Model:
                 _carry_types(examples.iloc[places], frame, [*prediction.examples.other_columns])
         self._session.say(*frame.attrs["notes"])
         return frame
+
+    def extract(
+        self,
+        documents: Any,
+        *,
+        entities: Any = None,
+        threshold: float | None = None,
+        merge: bool = False,
+        **reading: Any,
+    ) -> "pd.DataFrame":
+        """A row for each triple in plain documents, with its offsets, sentence and confidence.
+
+        `documents` is a text or a path, a list of texts or of `Path`s, or rows with `text` and
+        perhaps `id`. `entities` replaces the model's tagger: a spaCy pipeline, a file of names, or
+        names in memory, each perhaps a dict with `name`, `type` and `id`. `merge` gives each fact
+        once, with its `count`.
+
+        >>> model = recli.load("model")
+        >>> found = model.extract("Ada Byron was born in London.", entities=["Ada Byron", "London"])
+        >>> found[["subject", "predicted", "object", "object_start"]].values.tolist()[0]
+        ['Ada Byron', 'born_in', 'London', 22]
+        """
+        if isinstance(documents, str):
+            is_path = os.path.exists(os.path.expanduser(documents))
+            documents = [path_of(documents) if is_path else documents]
+        documents = [documents] if isinstance(documents, os.PathLike) else documents
+        with self._session.working(), ExitStack() as stack:
+            from recli.worker.extraction.merging import merged
+
+            extraction = self._extraction(documents, entities, threshold, reading, stack)
+            triples = (own for part in self._found(extraction) for own in part.triples)
+            columns = [*extraction.extractor.columns, *["count"] * merge]
+            frame = frame_of(merged(triples) if merge else triples, columns)
+        frame.attrs["notes"] = list(extraction.notes())
+        self._session.say(*frame.attrs["notes"])
+        return frame
+
+    def _extraction(
+        self,
+        given: Any,
+        entities: Any,
+        threshold: float | None,
+        reading: dict[str, Any],
+        stack: ExitStack,
+    ) -> Extraction:
+        from recli.shared.datasets.texts import Texts
+        from recli.shared.specs.grid import reading_spec
+
+        check_choices(0.0 if threshold is None else threshold, 1)
+        spec = reading_spec(reading)
+        texts = Texts(given, spec.reading, stack)
+        from recli.worker.extraction.run import Extraction
+
+        model, finder = self._ensemble, self._finder(entities, spec.encoding)
+        window = spec.window if "window" in reading else None
+        return Extraction(model, texts, finder, threshold, spec.any_language, window)
+
+    def _found(
+        self, extraction: Extraction, journal: Path | None = None, may_share: bool = False
+    ) -> Iterator[Found]:
+        """With `may_share`, a cluster does the work, if there is one and enough to do."""
+        from recli.cli.views.triples import extraction_progress
+        from recli.worker.extraction.cluster import is_worth_sharing, on_cluster
+
+        session = self._session
+        if may_share and session.site.broker_url and is_worth_sharing(extraction):
+            from recli.grid import Grid
+
+            parts = on_cluster(extraction, session.database, lambda own: Grid(session, own).wait())
+            return extraction.watched(parts, lambda _: None)
+        show = extraction_progress(session.say, extraction.texts.characters)
+        return extraction.watched(extraction.here(journal), show)
+
+    def _service(self, entities: Any, threshold: float | None) -> Service:
+        from recli.worker.extraction.service import Service
+
+        return Service(self._ensemble, self._finder(entities, None), threshold)
+
+    def _finder(self, entities: Any, encoding: str | None) -> Finder | None:
+        from recli.worker.extraction.finders import finder_for
+
+        return None if entities is None else finder_for(entities, self._session.site, encoding)
 
     @cached_property
     def _ensemble(self) -> Ensemble:

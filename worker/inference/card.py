@@ -13,6 +13,7 @@ from recli.worker.inference.manifest import Manifest, member_folder
 from recli.worker.inference.selection import Member, Selection
 
 _USE = 'recli predict THIS_FOLDER "<e1>Ada</e1> was born in <e2>London</e2>."'
+_EXTRACTING = "recli extract THIS_FOLDER documents/"
 _PURPOSE = "It names the relation between a marked subject and object."
 
 
@@ -24,6 +25,7 @@ class Claims:
     is_original: bool = True  # no run had to be trained again with another result
     is_refitted: bool = False
     refitted_test: float | None = None  # with folds, no example is left to test on
+    strict_test: float | None = None  # of the very model, with its tagger
 
     @property
     def summary(self) -> str:
@@ -38,6 +40,8 @@ class Claims:
             about += ["trained on all the data", f"expect about {self.test_score:.3f}"]
         else:
             about += ["trained on train and dev", f"{self.refitted_test:.3f} on test"]
+        if self.strict_test is not None:
+            about.append(f"{self.strict_test:.3f} end to end, with its tagger")
         return f"{what} ({'; '.join(about)})"
 
     def notes(self) -> Iterator[str]:
@@ -66,13 +70,18 @@ def model_card(member: Member, manifest: Manifest, claims: Claims | None) -> str
         "features": features,
         "parser": manifest.parser.source,
         "labels": json.dumps(manifest.labels, ensure_ascii=False),
+        **(
+            {"entities": json.dumps(manifest.tagger.shape.types, ensure_ascii=False)}
+            if manifest.tagger
+            else {}
+        ),
         "plug-ins": ", ".join(manifest.plugins) or "none",
         "settings": json.dumps(run.params, sort_keys=True),
     }
     parts = [
         "# A relation classifier from recli",
         _PURPOSE,
-        _block(_USE),
+        *_uses(member),
         _block("\n".join(f"{name}: {value}" for name, value in facts.items())),
         *(_scores(claims) if claims else ["It is part of an ensemble, whose card has the scores."]),
         "## What it needs",
@@ -107,12 +116,17 @@ def ensemble_card(claims: Claims) -> str:
     parts = [
         "# An ensemble of relation classifiers from recli",
         f"{_PURPOSE} It adds up its members' logits, each with its weight.",
-        _block(_USE),
+        *_uses(claims.chosen.members[0]),
         _block("\n".join(lines)),
         "Each member's folder is a model of its own, whose card says what it needs.",
         *_scores(claims),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _uses(member: Member) -> list[str]:
+    tagging = ["Its tagger finds the entities in plain text.", _block(_EXTRACTING)]
+    return [_block(_USE), *tagging * bool(member.found.strict_job)]
 
 
 def _scores(claims: Claims) -> list[str]:
@@ -139,6 +153,11 @@ def _scores(claims: Claims) -> list[str]:
     if not is_ensemble and not grid.folds:
         spread = "" if cell.test_std is None else f" ± {cell.test_std:.3f}"
         own += f" Its cell's {cell.seeds} seed(s) have {cell.test_mean:.3f}{spread} on test."
+    if claims.strict_test is not None:
+        own += " Those are on gold entities. From plain text, with both entities' spans and types "
+        own += f"right too, it has a strict micro-F1 of {claims.strict_test:.3f} on test."
+    elif cell.strict_test_mean is not None:
+        own += f" From plain text, its cell has a strict micro-F1 of {cell.strict_test_mean:.3f}."
     confidences = "Its confidences are not calibrated."
     if first.temperature is not None:
         confidences = "Its confidences are calibrated on dev"

@@ -1,37 +1,98 @@
 """An exported model in memory. It holds no data, so any number of predictions can share it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from recli.shared.arrays import read_artifact
+from recli.shared.calibration import probabilities_of
+from recli.shared.datasets.example import Example
 from recli.shared.errors import InputError
 from recli.shared.registry import MODELS
 from recli.shared.site import Site
 from recli.shared.specs.models import Reads
-from recli.worker.inference.manifest import WEIGHTS_FILE, damaged, read_manifest, read_members
+from recli.shared.specs.pipeline import PipelineSpec, unmasked
+from recli.worker.inference.manifest import (
+    TAGGER_FILE,
+    WEIGHTS_FILE,
+    damaged,
+    read_manifest,
+    read_members,
+)
 from recli.worker.inputs.batches import Batches
 from recli.worker.inputs.devices import default_device
 from recli.worker.inputs.examples import MASK, ROLES, ExampleGraphs
 from recli.worker.inputs.features import FeatureTable, TokenVectors
 from recli.worker.models.network import Network, Shape, make_network
 from recli.worker.pipeline.knowledge.new_pairs import Edits, ModelKnowledge
-from recli.worker.pipeline.steps import Pipeline
+from recli.worker.pipeline.steps import Pipeline, Prepared
+from recli.worker.pipeline.tagging import Tagger
 
 
 class Ensemble:
     """An export's models. Most have one."""
 
-    def __init__(self, folder: Path, site: Site) -> None:
-        folders, device = read_members(folder), default_device(site.gpus)
+    def __init__(self, folder: Path, site: Site, device: torch.device | None = None) -> None:
+        self.folder, folders = folder, read_members(folder)
+        device = device or default_device(site.gpus)
         self.pipeline = Pipeline(site, device, Path)
         self.members = [Classifier(own, self.pipeline, device) for own in folders]
         self.weights, self.manifest = list(folders.values()), self.members[0].manifest
         if any(own.manifest.labels != self.manifest.labels for own in self.members):
             raise damaged(folder, "its members have different labels")
+        manifests = [member.manifest for member in self.members]
+        self.semantic = {name: v for own in manifests for name, v in own.semantic.items()}
+        self.needs_ids = any(own.knowledge and not own.knowledge.wordnet for own in manifests)
+        self.has_tagger = self.manifest.tagger is not None
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        """The first member's, whose features it reads."""
+        spec, folder, features = (
+            self.manifest.tagger,
+            self.members[0].folder,
+            self.manifest.features,
+        )
+        assert spec
+        with torch.random.fork_rng(devices=[]):
+            tagger = Tagger(self.pipeline, unmasked(features), spec.params, spec.shape)
+        _load_weights(tagger.network, read_artifact(folder / TAGGER_FILE).arrays, folder)
+        return tagger
+
+    def prepare(
+        self,
+        examples: Sequence[Example],
+        knowledge: Sequence[ModelKnowledge | None],
+        imported: Mapping[str, Any] | None = None,
+    ) -> list[Prepared]:
+        """For each member. Those that are alike share theirs."""
+        found: dict[str, Prepared] = {}
+        prepared = []
+        for member, own in zip(self.members, knowledge, strict=True):
+            key = member.manifest.model_dump_json(include={*PipelineSpec.model_fields})
+            if own or key not in found:
+                found[key] = self.pipeline.run(member.manifest, examples, own, imported)
+            prepared.append(found[key])
+        return prepared
+
+    def chances(self, prepared: Sequence[Prepared]) -> np.ndarray:
+        """For each example and label."""
+        logits = [
+            m.logits(p.graphs, p.vectors) for m, p in zip(self.members, prepared, strict=True)
+        ]
+        return probabilities_of(np.tensordot(self.weights, logits, 1))
+
+
+def _load_weights(network: torch.nn.Module, weights: Mapping[str, Any], folder: Path) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(own) for name, own in weights.items()})
+    except RuntimeError:
+        raise damaged(folder, "its weights do not fit its inputs") from None
 
 
 class Classifier:
@@ -58,7 +119,8 @@ class Classifier:
     def reads_types(self) -> bool:
         """Whether it reads text, and had the entities' types in it."""
         had_types = bool({*self.manifest.tags[MASK]} - {"", *ROLES})
-        is_marked = self.manifest.params.get("markers") != "none"
+        params = self.manifest.params
+        is_marked = params.get("markers") != "none" or params.get("classifier") == "pairwise"
         return self._config.reads != Reads.VECTORS and had_types and is_marked
 
     def logits(self, graphs: ExampleGraphs, vectors: list[TokenVectors]) -> np.ndarray:
@@ -75,10 +137,7 @@ class Classifier:
         encoder = self._pipeline.encoder_to_train(own.features)
         shape = Shape(width, len(own.labels), own.edge_types, own.tags, encoder)
         network = make_network(self._config, shape)
-        try:
-            network.load_state_dict({name: torch.tensor(w) for name, w in self._weights.items()})
-        except RuntimeError:
-            raise damaged(self.folder, "its weights do not fit its inputs") from None
+        _load_weights(network, self._weights, self.folder)
         return network.to(self._device)
 
     def _as_trained(self, graphs: ExampleGraphs, typed: bool) -> ExampleGraphs:

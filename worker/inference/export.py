@@ -1,9 +1,10 @@
 """Writes the chosen runs' models as a folder that needs no database."""
 
 import json
+import logging
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +12,26 @@ from typing import Any
 import numpy as np
 
 from recli.orchestrator.analysis.lineage import Lineage
-from recli.orchestrator.planning.refits import refit_job
+from recli.orchestrator.planning.refits import refit_job, tagger_refit_job
 from recli.shared.arrays import Artifact, read_artifact, write_artifact
+from recli.shared.datasets.annotated.document import Document
+from recli.shared.datasets.annotated.matching import Matches
 from recli.shared.downloads.encoders import Encoder, fetch_encoder, needed_files
 from recli.shared.downloads.parsers import Parser, fetch_parser
 from recli.shared.errors import InputError, writing_out
-from recli.shared.specs.jobs import TEST_LOGITS, LinkJob, RefitJob
+from recli.shared.specs.jobs import TEST_LOGITS, JobSpec, LinkJob, TaggerJob
 from recli.shared.specs.pipeline import LABELLER, AllenNLP, Lookup, StoredEdges
+from recli.shared.store.documents import load_documents
 from recli.shared.versions import CODE
 from recli.worker.inference.card import Claims, ensemble_card, model_card
 from recli.worker.inference.manifest import (
     FORMAT,
     MANIFEST,
+    TAGGER_FILE,
     WEIGHTS_FILE,
     Manifest,
     Members,
+    TaggerSpec,
     member_folder,
 )
 from recli.worker.inference.recovery import Recovery
@@ -33,27 +39,61 @@ from recli.worker.inference.selection import Selection
 from recli.worker.pipeline.knowledge.carried import write_knowledge
 from recli.worker.stages.evaluation import Evaluation
 
+log = logging.getLogger("recli")
+
+Train = Callable[[list[JobSpec]], object]
+ScoreStrictly = Callable[[Path, Sequence[Document]], float]  # a model's folder, on those
+
 
 def export_model(
-    chosen: Selection, out: Path, train: Callable[[list[RefitJob]], object] | None
+    chosen: Selection, out: Path, train: Train | None, score_strictly: ScoreStrictly
 ) -> Claims:
     """The folder appears whole or not at all. `train` runs refits, if the export is to have them.
 
     What the store has lost is made again.
     """
-    out, recovery = out.absolute(), Recovery(chosen.members[0].found.database)
+    first = chosen.members[0].found
+    out, recovery, tagger = out.absolute(), Recovery(first.database), first.tagger_job
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or an empty folder.")
     with writing_out(out):  # first, so that a wrong folder is found before hours of training
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
-    weights, claims = _refitted(chosen, recovery, train) if train else _as_run(chosen, recovery)
+    tagging = tagger and (tagger_refit_job(tagger) if train else tagger.spec_as(TaggerJob))
+    if train:
+        weights, claims = _refitted(chosen, recovery, train, [tagging] if tagging else [])
+    else:
+        weights, claims = _as_run(chosen, recovery)
     with writing_out(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".export") as scratch:
-        _write(folder := Path(scratch, "model"), chosen, weights, claims, recovery)
+        folder = Path(scratch, "model")
+        manifests = _write(
+            folder, chosen, weights, tagging and recovery.output(tagging.key), recovery
+        )
+        if tagging and not tagging.fold:
+            claims = replace(
+                claims, strict_test=_strict_test(claims, tagging, folder, score_strictly)
+            )
+        _write_cards(folder, manifests, claims)
         for written in folder.rglob("*.safetensors"):  # safetensors makes them private
             shutil.copymode(folder / MANIFEST, written)
         folder.replace(out)
     return claims
+
+
+def write_run(found: Lineage, folder: Path) -> None:
+    """A final run's model alone, for a job to load."""
+    recovery = Recovery(found.database)
+    weights = recovery.store.read(recovery.trained(found).weights)
+    _Writer(found, folder, recovery).write(weights, found.run.temperature, None)
+
+
+def _strict_test(claims: Claims, tagger: TaggerJob, folder: Path, score: ScoreStrictly) -> float:
+    first, *others = (member.found for member in claims.chosen.members)
+    report = first.strict_job and first.strict_job.report
+    if report and claims.is_original and not (claims.is_refitted or others):
+        return Matches(*report["test"]["relations"]).f1
+    log.info("Scoring the model end to end on test")
+    return score(folder, load_documents(first.database, tagger.corpus_hash, None)["test"])
 
 
 def _as_run(chosen: Selection, recovery: Recovery) -> tuple[list[Artifact], Claims]:
@@ -64,14 +104,14 @@ def _as_run(chosen: Selection, recovery: Recovery) -> tuple[list[Artifact], Clai
 
 
 def _refitted(
-    chosen: Selection, recovery: Recovery, train: Callable[[list[RefitJob]], object]
+    chosen: Selection, recovery: Recovery, train: Train, others: list[JobSpec]
 ) -> tuple[list[Artifact], Claims]:
     first = chosen.members[0].found
     jobs = [refit_job(own.found.job, own.found.run, own.epochs) for own in chosen.members]
     for recipe in (member.found.recipe for member in chosen.members):
         for key in (recipe.graph, *recipe.features):
             recovery.output(key)
-    train(jobs)
+    train([*jobs, *others])
     weights, test = [recovery.output(job.key) for job in jobs], None
     if not first.grid.folds:
         scales = [own.weight / (own.temperature or 1) for own in chosen.members]
@@ -83,20 +123,35 @@ def _refitted(
 
 
 def _write(
-    folder: Path, chosen: Selection, weights: list[Artifact], claims: Claims, recovery: Recovery
-) -> None:
-    def describe(place: Path, manifest: Manifest | Members, card: str) -> None:
-        (place / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=2) + "\n")
-        (place / "README.md").write_text(card, "utf-8")
-
-    is_ensemble = len(weights) > 1
+    folder: Path,
+    chosen: Selection,
+    weights: list[Artifact],
+    tagger: Artifact | None,
+    recovery: Recovery,
+) -> dict[Path, Manifest]:
+    """The first member holds the tagger."""
+    manifests, is_ensemble = {}, len(weights) > 1
     for number, (member, stored) in enumerate(zip(chosen.members, weights, strict=True)):
         (place := member_folder(folder, number) if is_ensemble else folder).mkdir(parents=True)
-        manifest = _Writer(member.found, place, recovery).write(stored, member.temperature)
-        describe(place, manifest, model_card(member, manifest, None if is_ensemble else claims))
+        writer = _Writer(member.found, place, recovery)
+        manifests[place] = writer.write(stored, member.temperature, None if number else tagger)
     if is_ensemble:
         shares = [member.weight for member in chosen.members]
-        describe(folder, Members(format=FORMAT, recli=CODE, weights=shares), ensemble_card(claims))
+        _describe(folder, Members(format=FORMAT, recli=CODE, weights=shares))
+    return manifests
+
+
+def _describe(folder: Path, manifest: Manifest | Members) -> None:
+    (folder / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=2) + "\n")
+
+
+def _write_cards(folder: Path, manifests: dict[Path, Manifest], claims: Claims) -> None:
+    cards = {folder: ensemble_card(claims)} if len(manifests) > 1 else {}
+    own = None if cards else claims
+    for member, (place, manifest) in zip(claims.chosen.members, manifests.items(), strict=True):
+        cards[place] = model_card(member, manifest, own)
+    for place, card in cards.items():
+        (place / "README.md").write_text(card, "utf-8")
 
 
 class _Writer:
@@ -106,12 +161,17 @@ class _Writer:
         self._found, self._folder, self._recovery = found, folder, recovery
         self._site = found.database.site
 
-    def write(self, stored: Artifact, temperature: float | None) -> Manifest:
+    def write(
+        self, stored: Artifact, temperature: float | None, tagger: Artifact | None
+    ) -> Manifest:
         found = self._found
         manifest = Manifest(
             **vars(found.pipeline().with_places(self._carried)),
             **stored.meta,
             **found.recipe.model_dump(include={"model", "metric", "negative_label"}),
+            skips_types=found.recipe.skips_types,
+            window=found.grid.spec.get("window", 1),
+            tagger=tagger and TaggerSpec(params=tagger.meta["params"], shape=tagger.meta["shape"]),
             format=FORMAT,
             recli=CODE,
             temperature=temperature,
@@ -124,6 +184,9 @@ class _Writer:
         # With a copy of the manifest, against which that is checked.
         arrays = {name: own for name, own in stored.arrays.items() if name != TEST_LOGITS}
         write_artifact(self._folder / WEIGHTS_FILE, arrays, manifest.model_dump())
+        if tagger:
+            write_artifact(self._folder / TAGGER_FILE, tagger.arrays, None)
+        _describe(self._folder, manifest)
         return manifest
 
     def _carried(self, graph: str, part: Any) -> Any:

@@ -10,15 +10,18 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError
 
 from recli.shared.arrays import read_artifact
+from recli.shared.datasets.annotated.passages import MOST_SENTENCES
 from recli.shared.downloads.encoders import Encoder
 from recli.shared.downloads.parsers import PUBLISHED_NAME, Parser
 from recli.shared.errors import InputError
 from recli.shared.registry import GRAPHS, LAYERS, METRICS, MODELS
 from recli.shared.specs.pipeline import Features, PipelineSpec, Spec
+from recli.shared.specs.tagger import TaggerShape
 
 log = logging.getLogger("recli")
 
-FORMAT = 3
+FORMAT = 4
+TAGGER_FILE = "tagger.safetensors"
 MANIFEST, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
@@ -31,6 +34,11 @@ class Members(Spec):
     format: int
     recli: str
     weights: Annotated[list[_Positive], Field(min_length=1, max_length=100)]
+
+
+class TaggerSpec(Spec):
+    params: dict[str, Any]
+    shape: TaggerShape
 
 
 class Manifest(PipelineSpec):
@@ -47,6 +55,10 @@ class Manifest(PipelineSpec):
     features: Features
     temperature: _Positive | None = None  # None for a model that is not calibrated
     plugins: list[str] = Field(default=[])  # as they were when it was trained
+    joined_types: list[tuple[str, str]] | None = None  # of the relations in train, if it has types
+    skips_types: bool = False  # `predict` leaves out the other pairs too, as its scores did
+    window: Annotated[int, Field(ge=1, le=MOST_SENTENCES)] = 1
+    tagger: TaggerSpec | None = None
 
 
 def damaged(folder: Path, problem: str) -> InputError:

@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from recli.shared.calibration import probabilities_of
+from recli.shared.datasets.annotated.answers import Answers, Question
+from recli.shared.datasets.annotated.corpus import AnnotatedCorpus
 from recli.shared.datasets.bad_rows import skipped_note
 from recli.shared.datasets.corpus import Corpus
 from recli.shared.datasets.example import Example
 from recli.shared.datasets.labels import spelling_of
-from recli.shared.datasets.language import check_language
+from recli.shared.datasets.language import check_language, sample_of
 from recli.shared.errors import InputError
 from recli.shared.metrics import score
 from recli.shared.registry import METRICS
 from recli.shared.semantics.alignment import align
 from recli.shared.semantics.banks import read_bank
 from recli.shared.specs.jobs import shards_of
-from recli.shared.specs.pipeline import PipelineSpec
 from recli.worker.inference.classifier import Ensemble
 from recli.worker.inference.explanation import explain
 from recli.worker.pipeline.knowledge.new_pairs import Edits
@@ -36,18 +36,21 @@ class Prediction:
     def __init__(self, model: Ensemble, examples: Corpus, edits: Edits, any_language: bool) -> None:
         self._model, self._manifest, self.examples = model, model.manifest, examples
         if not (any_language or self._manifest.any_language):
-            check_language(examples, self._manifest.parser.language, "this model")
+            check_language(sample_of(examples), self._manifest.parser.language, "this model")
         specs = [spec for own in model.members if (spec := own.manifest.knowledge)]
         if edits and not specs:
             raise InputError("This model uses no knowledge graph. Leave out its options.")
         self._knowledge = [member.knowledge(edits) for member in model.members]
-        self._semantic = {k: v for own in model.members for k, v in own.manifest.semantic.items()}
+        self._semantic = model.semantic
         self._has_paths = bool(specs and specs[0].hops)
-        if any(not spec.wordnet for spec in specs) and not any(any(e.entities) for e in examples):
+        if model.needs_ids and not any(any(e.entities) for e in examples):
             raise InputError(
                 "This model needs entity ids. Add the columns subject_id and object_id, or for one "
                 "sentence give --ids."
             )
+        questions = (Question(e.label, e.status, e.sentence.types) for e in examples)
+        joined = set(self._manifest.joined_types or ()) if self._manifest.skips_types else None
+        self._rules = Answers(questions, joined, self._manifest.negative_label)
         self._imported: dict[str, Any] = {}
         self._answers: list[str | None] = []
         self._leaks: list[bool] = []  # for each example so far, whether the vectors knew its edge
@@ -69,14 +72,17 @@ class Prediction:
     def rows(self, explains: bool, threshold: float, top: int) -> Iterator[dict[str, Any]]:
         """One for each example, in order."""
         is_labelled, labels = any(e.label for e in self.examples), self._manifest.labels
-        self._threshold, members = threshold, self._model.members
+        self._threshold, rules = threshold, self._rules
         for start, stop in shards_of(len(self.examples)):
             prepared = self._prepared(examples := self.examples[start:stop])
-            logits = [m.logits(p.graphs, p.vectors) for m, p in zip(members, prepared, strict=True)]
-            chances = probabilities_of(np.tensordot(self._model.weights, logits, 1))
+            chances = self._model.chances(prepared)
+            chances[~np.array(rules.is_asked[start:stop])] = np.equal(labels, rules.negative)
             for number, (example, own) in enumerate(zip(examples, chances, strict=True)):
                 best, *others = np.argsort(-own, kind="stable")[:top].tolist()
-                self._answers.append(label := labels[best] if own[best] >= threshold else None)
+                said = (
+                    labels[best] if rules.counts(start + number, labels[best]) else rules.negative
+                )
+                self._answers.append(label := said if own[best] >= threshold else None)
                 row = {"id": example.id, "predicted": label, "confidence": float(own[best])}
                 row |= {"gold": example.label or None} if is_labelled else {}
                 for rank, other in enumerate(others, 2):
@@ -87,15 +93,7 @@ class Prediction:
                 yield row | self._carried(start + number, row)
 
     def _prepared(self, examples: Sequence[Example]) -> list[Prepared]:
-        """For each member. Those that are alike share theirs."""
-        found: dict[str, Prepared] = {}
-        prepared = []
-        for member, knowledge in zip(self._model.members, self._knowledge, strict=True):
-            key = member.manifest.model_dump_json(include={*PipelineSpec.model_fields})
-            if knowledge or key not in found:
-                run = self._model.pipeline.run
-                found[key] = run(member.manifest, examples, knowledge, self._imported)
-            prepared.append(found[key])
+        prepared = self._model.prepare(examples, self._knowledge, self._imported)
         self._unparsed += reduce(or_, (own.unparsed for own in prepared))
         known = [(k, own) for k, own in zip(self._knowledge, prepared, strict=True) if k]
         if known:
@@ -133,6 +131,13 @@ class Prediction:
             yield (
                 f"The model has learnt from types, and {untyped:,} of the examples have none. "
                 "It does better with subject_type and object_type, or --types."
+            )
+        skipped = self._rules.is_asked.count(False)
+        if skipped and not isinstance(self.examples, AnnotatedCorpus):
+            types = sorted({name for pair in self._manifest.joined_types or () for name in pair})
+            yield (
+                f"{skipped:,} of the examples are {self._rules.negative} without asking the model: "
+                f"no relation joins their types in train. Its types are {', '.join(types)}."
             )
         for name, count in self._unparsed.items():
             remedy = " Give --parses." if self._semantic[name].method == "import" else ""

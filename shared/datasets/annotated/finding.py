@@ -69,7 +69,7 @@ def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack
         layout = layout_of(path, name, encoding)
         return Found([Source(path, name, Path(Path(name).name), layout)], []) if layout else None
     found = Found([], [])
-    for file in _files_in(path):
+    for file in files_in_tree(path):
         within = file.relative_to(path)
         if _is_table_of_a_split(within) and not layout_of(file, name, encoding, refuses=False):
             return None  # the folder's own dataset, beside which raw exports may lie
@@ -149,7 +149,7 @@ def _is_table_of_a_split(within: Path) -> bool:
     return bool(re.fullmatch(r"(?i)train(ing)?\.(csv|tsv|jsonl?|xlsx|parquet)\b.*", str(within)))
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def files_in_tree(folder: Path) -> Iterator[Path]:
     for place, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         paths = (Path(place, name) for name in sorted(files) if not name.startswith("."))

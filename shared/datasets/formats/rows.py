@@ -45,11 +45,15 @@ def reader_of(head: str) -> Reader | None:
     return next((reader for reader in READERS.values() if re.match(reader.begins, head)), None)
 
 
-def read_rows(file: TextFile, head: str, reading: Reading) -> Iterator[Row]:
+def read_rows(
+    file: TextFile, head: str, reading: Reading, keeps_spaces: bool = False
+) -> Iterator[Row]:
     """Each row that is not blank. `head` is how the file begins."""
     if not head.strip():
         raise InputError(f"{file} is empty. It needs the columns text and label, and some rows.")
-    return _json_rows(file, reading) if is_json(file, head) else _delimited_rows(file, reading)
+    if is_json(file, head):
+        return _json_rows(file, reading)
+    return _delimited_rows(file, reading, keeps_spaces)
 
 
 def _json_rows(file: TextFile, reading: Reading) -> Iterator[Row]:
@@ -103,14 +107,14 @@ def top_rows(file: TextFile) -> dict[str, list[Cells]]:
     }
 
 
-def _delimited_rows(file: TextFile, reading: Reading) -> Iterator[Row]:
+def _delimited_rows(file: TextFile, reading: Reading, keeps_spaces: bool) -> Iterator[Row]:
     if file.line_count > MAX_ROWS:
         raise too_many_rows(file)
     separator, header = _layout(file, reading)
     # Offsets count a text's leading spaces, so those stay unless they follow every separator.
-    has_offsets = any(column.endswith("_start") for column in header.places)
+    has_offsets = keeps_spaces or any(column.endswith("_start") for column in header.places)
     top = "".join(islice(file.lines(), max(header.skip - 1, 0), max(header.skip, 1)))
-    skips_spaces = not has_offsets or top.count(f"{separator} ") >= header.width - 1
+    skips_spaces = not has_offsets or top.count(f"{separator} ") >= max(header.width - 1, 1)
     for where, cells in delimited_records(file, separator, header.skip, skips_spaces):
         if isinstance(cells, InputError):
             yield where, fails(cells)
