@@ -7,7 +7,9 @@ import pytest
 
 from recli.shared.site import Site
 from recli.shared.store.schema import open_database
+from tests.cases.support import write
 from tests.cli.test_embedded import GRID, PLAIN
+from tests.support.annotations import LIVES
 from tests.support.processes import recli, run, sql, start
 from tests.support.servers import wait_until
 
@@ -88,3 +90,18 @@ def test_a_worker_with_other_code_takes_no_job_and_says_why(worker):
         connection.exec_driver_sql("UPDATE recli_grid SET code = '0.0.1+old'")
     assert "was submitted with recli 0.0.1+old" in worker("--exit-when-idle", "1").communicate()[0]
     assert sql("SELECT 1 FROM jobs WHERE attempts > 0") == []
+
+
+def test_a_tagger_trains_on_a_worker_and_the_shards_of_an_extraction_are_jobs(
+    worker, tmp_path, monkeypatch
+):
+    worker()
+    command = ["submit-grid", "--dataset", LIVES, "--models", "bow", "--tagger-epochs", 6]
+    assert "test strict" in recli(*command, "--trials", 0, "--seeds", 1).stdout
+    run("export", "--out", tmp_path / "model")
+    texts = [{"text": file.read_text()} for file in sorted(LIVES.glob("*.txt"))] * 4
+    command = ["extract", tmp_path / "model", write(tmp_path / "texts.csv", texts), "--merge"]
+    shared = run(*command).stdout
+    assert sql("SELECT state FROM jobs WHERE kind = 'extract'") == [{"state": "done"}] * 2
+    monkeypatch.delenv("RECLI_BROKER_URL")
+    assert shared and shared == run(*command).stdout
