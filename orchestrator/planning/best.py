@@ -35,7 +35,7 @@ class Pick:
 
 
 def best_folds(corpus: Corpus) -> int | None:
-    is_small = TEST_SHARE * len(corpus) < FEW_TEST_EXAMPLES
+    is_small = TEST_SHARE * corpus.is_telling.sum() < FEW_TEST_EXAMPLES
     can_fold = not corpus.given_split.sizes and len({*corpus.sentence_keys}) >= _FEWEST_SENTENCES
     return _FOLDS if is_small and can_fold else None
 

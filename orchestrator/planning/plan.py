@@ -21,6 +21,7 @@ from recli.orchestrator.sources.kg_import import KnowledgeSource, ShowImport, fi
 from recli.orchestrator.sources.named import Source, read_sources
 from recli.orchestrator.sources.semantic_graphs import SemanticSources
 from recli.shared.datasets.annotated.excerpts import Excerpt, excerpts_of, thinned
+from recli.shared.datasets.corpus import TEST
 from recli.shared.datasets.dataset import Dataset, load_dataset
 from recli.shared.datasets.labels import Scoring
 from recli.shared.downloads.parsers import resolve_parser
@@ -111,11 +112,11 @@ def _planned(
         key: storable(path) for key in ("dataset", "kg_source") if (path := getattr(spec, key))
     }
     could_fold = not (spec.folds or dataset.corpus.given_split.sizes["test"])
-    is_small = could_fold and dataset.sizes["test"] < FEW_TEST_EXAMPLES
+    tested = int(dataset.corpus.is_telling[dataset.split.places == TEST].sum())
     about = {
         "benchmark": dataset.benchmark,
         "out_of_reach": dataset.out_of_reach,
-        "small_test": dataset.sizes["test"] if is_small else None,
+        "small_test": tested if could_fold and tested < FEW_TEST_EXAMPLES else None,
     }
     columns = {
         "dataset": dataset.name,

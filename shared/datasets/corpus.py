@@ -123,6 +123,11 @@ class Corpus(_Examples):
             status=status,
         )
 
+    @property
+    def is_telling(self) -> np.ndarray:
+        """Which examples count when it is asked whether there are enough for a score."""
+        return np.ones(len(self), dtype=bool)
+
     def texts(self) -> Iterator[str]:
         """Each at least once."""
         return (example.sentence.text for example in self)

@@ -113,6 +113,10 @@ class AnnotatedCorpus(Corpus):
     def is_reached(self) -> np.ndarray:
         return self._columns[3] >= 0
 
+    @property
+    def is_telling(self) -> np.ndarray:
+        return self.labels != self.label_numbers.get(NO_RELATION)
+
     def texts(self) -> Iterator[str]:
         return (passage.text for _, passage in self.passages)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recli.shared.datasets.annotated.corpus import AnnotatedCorpus
-from recli.shared.datasets.annotated.document import NO_RELATION, Document
+from recli.shared.datasets.annotated.document import Document
 from recli.shared.datasets.corpus import DEV, NOWHERE, SPLIT_OF, TEST, TRAIN, Split
 from recli.shared.datasets.identity import identity_of
 from recli.shared.datasets.splitting import DEV_SHARE, TEST_SHARE
@@ -47,7 +47,7 @@ def _thinned(corpus: AnnotatedCorpus, given: np.ndarray) -> np.ndarray:
     places, types = given.copy(), corpus.type_pairs()
     places[(given == TRAIN) & ~corpus.is_reached] = NOWHERE
     is_train = places == TRAIN
-    is_related = is_train & (corpus.labels != corpus.label_numbers.get(NO_RELATION))
+    is_related = is_train & corpus.is_telling
     idle = np.flatnonzero(is_train & ~np.isin(types, types[is_related]))
     shuffled = np.random.RandomState(0).permutation(idle)  # this generator will never change
     places[shuffled[is_related.sum() :]] = NOWHERE

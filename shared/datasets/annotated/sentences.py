@@ -19,7 +19,7 @@ _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*|\r\r\s*|[\f\u2029]\s*")
 _LINE = re.compile(r"[^\r\n]+")
 _ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*(\s|$)|[。！？]").search  # noqa: RUF001
 _GOES_ON = regex.compile(r"\s*([\p{Ll},;:)\]]|'s\b)").match
-_ABBREVIATION = regex.compile(r"(?<![\w°])(\p{Lu}\.)+\s*$").search
+_ABBREVIATION = regex.compile(r"(?<![\w°])((\p{Lu}\.)+|M[sx]\.)\s*$").search
 
 
 def sentences_of(document: Document) -> list[Span]:

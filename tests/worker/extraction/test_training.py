@@ -19,6 +19,10 @@ from tests.support.processes import run, sql
 from tests.support.stages import results_of, without_a_worker
 
 
+def entity(triple, role):
+    return (start := triple[f"{role}_start"]), start + len(triple[role]), triple[f"{role}_type"]
+
+
 @pytest.fixture
 def at_home(lives, monkeypatch):
     monkeypatch.setenv("RECLI_HOME", str(lives / "home"))
@@ -51,15 +55,14 @@ def test_what_is_out_of_reach_is_a_miss_in_every_score(lives, at_home):
 def test_the_strict_score_is_that_of_extract_on_plain_text(lives, at_home, tmp_path):
     documents = read_examples(lives / "corpus" / "test").documents
     gold = {
-        (own.id, *(at for entity in relation[:2] for at in entity[:3]), relation.label)
+        (own.id, *(at for end in relation[:2] for at in end[:3]), relation.label)
         for own in documents
         for relation in own.relations
     }
     frame = recli.load(lives / "model").extract([{"id": d.id, "text": d.text} for d in documents])
     found = {
-        (t.document, t.subject_start, t.subject_start + len(t.subject), t.subject_type)
-        + (t.object_start, t.object_start + len(t.object), t.object_type, t.predicted)
-        for t in frame.itertuples()
+        (own["document"], *entity(own, "subject"), *entity(own, "object"), own["predicted"])
+        for own in frame.to_dict("records")
     }
     strict = 2 * len(gold & found) / (len(gold) + len(found))
     (cell,) = sql("SELECT * FROM results")
@@ -106,7 +109,7 @@ def test_folds_pool_a_strict_score_and_keep_no_weights(database, tmp_path, monke
     for number, city in enumerate(["Rome", "Oslo", "Lima", "Bern", "Riga", "Kyiv"] * 3):
         own = marked(f"On day {number} the [Bank of {city}|O] hired [Ada|P].", (1, 0, "works_for"))
         start, end, _ = own.entities[0]
-        nested = own.entities + [(start + len("Bank of "), end, "L")]
+        nested = [*own.entities, (start + len("Bank of "), end, "L")]
         documents.append(own._replace(entities=nested, relations=[*own.relations, (0, 2, "in")]))
     flags = {"dataset": str(tools.prodigy(tmp_path, documents)), "folds": 2, "tagger_epochs": 25}
     (cell,) = results_of(database, **flags, set={"epochs": 15, "hidden": 16})
