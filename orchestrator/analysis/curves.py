@@ -100,4 +100,6 @@ class Predictions:
         """Of that run, and of its seed's other folds."""
         runs = next(seed for seed in self._seeds if run_id in seed)
         errors = (row for row in self.rows if row.run_id in runs and row.gold != row.predicted)
-        return sorted(errors, key=lambda row: -row.confidence)[:count]
+        unasked = self._grid.negative_label, 1  # such as a relation that is out of reach
+        own = (row for row in errors if (row.predicted, row.confidence) != unasked)
+        return sorted(own, key=lambda row: -row.confidence)[:count]

@@ -25,6 +25,7 @@ from recli.shared.datasets.corpus import TEST
 from recli.shared.datasets.dataset import Dataset, load_dataset
 from recli.shared.datasets.labels import Scoring
 from recli.shared.downloads.parsers import resolve_parser
+from recli.shared.errors import InputError
 from recli.shared.hashing import rows_key
 from recli.shared.site import Site
 from recli.shared.specs.grid import GridSpec
@@ -95,6 +96,8 @@ def _planned(
         if spec.tagger_epochs != 0:
             excerpts = excerpts_of(corpus, dataset.split, spec.split_seed)
         dataset = replace(dataset, split=thinned(corpus, dataset.split))
+    elif spec.tagger_epochs:
+        raise InputError("Only an annotated corpus trains a tagger. Leave out --tagger-epochs.")
     corpus_hash = rows_key(map(Excerpt.stored, excerpts))
     spec = with_defaults(spec, sources, scoring)
     wanted = list(filter(pick.has, axes_of(spec)))
@@ -104,8 +107,8 @@ def _planned(
         cell = plan_cell(spec, dataset, inputs, axes)
         cells.setdefault(cell.recipe.key, cell)
     taggers: list[JobSpec] = []
-    if excerpts:
-        tagging = TaggerJobs(spec, inputs, excerpts, corpus_hash, dataset.train_sentences)
+    if corpus is not None and excerpts:
+        tagging = TaggerJobs(spec, inputs, excerpts, corpus_hash, sum(map(len, corpus.sentences)))
         cells = {key: tagging.added_to(cell) for key, cell in cells.items()}
         taggers += tagging.jobs.values()
     paths = {
@@ -127,6 +130,8 @@ def _planned(
         "skipped": dataset.skipped or None,
         "folds": spec.folds,
     }
-    work = (dataset.examples, [*inputs.jobs.values(), *taggers], list(cells.values()))
-    rest = (spec, dataset, inputs.sources, scoring, pick.reasons)
-    return Plan(spec.name, columns, *work, *rest, documents=excerpts, corpus_hash=corpus_hash)
+    jobs = [*inputs.jobs.values(), *taggers]
+    work = Work(spec.name, columns, dataset.examples, jobs, list(cells.values()))
+    own = vars(replace(work, documents=excerpts, corpus_hash=corpus_hash))
+    about = {"sources": inputs.sources, "scoring": scoring, "reasons": pick.reasons}
+    return Plan(**own | about, spec=spec, dataset=dataset)

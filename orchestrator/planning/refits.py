@@ -25,10 +25,8 @@ def refit_job(final: JobRecord, run: RunRecord, epochs: int) -> RefitJob:
 
 def tagger_refit_job(done: JobRecord) -> TaggerJob:
     """It stops at the epoch that was best on dev."""
-    own = vars(done.spec_as(TaggerJob)) | {"refit_epochs": (done.report or {})["best_epoch"]}
-    return TaggerJob(
-        **{name: own[name] for name in TaggerJob.model_fields} | {"planned": _outline(done)}
-    )
+    own = {"refit_epochs": (done.report or {})["best_epoch"], "planned": _outline(done)}
+    return TaggerJob.model_validate(done.payload | own)
 
 
 def _outline(done: JobRecord) -> Outline:

@@ -1,5 +1,6 @@
 """Plans an annotated corpus's taggers, and the strict score of each final run."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -33,12 +34,13 @@ class TaggerJobs:
         corpus_hash: str,
         sentences: int,
     ) -> None:
-        """`sentences` are those in train."""
+        """`sentences` are those of the whole corpus."""
         self.jobs: dict[str, TaggerJob] = {}
-        self._spec, self._inputs, self._hash, self._sentences = spec, inputs, corpus_hash, sentences
+        self._spec, self._inputs, self._hash = spec, inputs, corpus_hash
         places = [int(own.places[0]) for own in excerpts]
         letters = np.bincount(places, [len(own.document.text) for own in excerpts], 3)
         self._train, self._dev, self._test = (letters[:3] / _LETTERS_PER_TOKEN).tolist()
+        self._sentences = math.ceil(sentences * letters[0] / letters.sum()) or 1  # in train
 
     def added_to(self, cell: PlannedCell) -> PlannedCell:
         """A tagger gives no ids, so a cell that needs them gets no strict score."""

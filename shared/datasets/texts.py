@@ -82,12 +82,15 @@ class Texts:
     def _add_corpus(self, path: Path, name: str) -> bool:
         if not (found := find_annotated(path, name, self._reading.encoding, self._stack)):
             return False
-        say_not_read(name, found.others)
+        # Texts may lie among annotated ones. In an archive they are the tool's own copies.
+        plain = {own: None for own in found.others if own.path.suffix == ".txt" and path.is_dir()}
+        say_not_read(name, [storable(own.short) for own in found.others if own not in plain])
         documents = [
             own for own, _ in read_documents(found, self._reading, Account(), self.bad_rows)
         ]
         self._sources.append(documents.__iter__)
-        self.files += [source.path for source in found.sources]
+        self._sources += [partial(self._plain, p.path, p.name, storable(p.short)) for p in plain]
+        self.files += [source.path for source in (*found.sources, *plain)]
         return True
 
     def _add_file(

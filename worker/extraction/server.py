@@ -81,7 +81,7 @@ class _Batcher:
             raise HTTPException(413, f"{problem} Send them in several requests.")
         if len(self._waiting) >= MOST_WAITING:
             raise HTTPException(429, "Too many requests are waiting.", {"Retry-After": "5"})
-        self._waiting.append((texts, size, future := asyncio.Future()))
+        self._waiting.append((texts, size, future := asyncio.Future[Any]()))
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
         return await future

@@ -1,6 +1,6 @@
 """A model's answers to several requests at once. A bad request spoils no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -54,7 +54,7 @@ class Service:
             for example in examples:
                 together.add(replace(example, label="", status=""))
             sizes.append(len(examples))
-        rows = iter(())
+        rows: Iterator[dict[str, Any]] = iter(())
         if together:
             rows = Prediction(self._model, together, Edits(), any_language=True).rows(False, 0, 1)
         return [list(islice(rows, size)) for size in sizes]

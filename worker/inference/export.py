@@ -59,7 +59,9 @@ def export_model(
     with writing_out(out):  # first, so that a wrong folder is found before hours of training
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
-    tagging = tagger and (tagger_refit_job(tagger) if train else tagger.spec_as(TaggerJob))
+    tagging = None
+    if tagger:
+        tagging = tagger_refit_job(tagger) if train else tagger.spec_as(TaggerJob)
     if train:
         weights, claims = _refitted(chosen, recovery, train, [tagging] if tagging else [])
     else:
@@ -67,7 +69,7 @@ def export_model(
     with writing_out(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".export") as scratch:
         folder = Path(scratch, "model")
         manifests = _write(
-            folder, chosen, weights, tagging and recovery.output(tagging.key), recovery
+            folder, chosen, weights, recovery.output(tagging.key) if tagging else None, recovery
         )
         if tagging and not tagging.fold:
             claims = replace(
@@ -164,14 +166,14 @@ class _Writer:
     def write(
         self, stored: Artifact, temperature: float | None, tagger: Artifact | None
     ) -> Manifest:
-        found = self._found
+        found, about = self._found, tagger.meta if tagger else None
         manifest = Manifest(
             **vars(found.pipeline().with_places(self._carried)),
             **stored.meta,
             **found.recipe.model_dump(include={"model", "metric", "negative_label"}),
             skips_types=found.recipe.skips_types,
             window=found.grid.spec.get("window", 1),
-            tagger=tagger and TaggerSpec(params=tagger.meta["params"], shape=tagger.meta["shape"]),
+            tagger=TaggerSpec(params=about["params"], shape=about["shape"]) if about else None,
             format=FORMAT,
             recli=CODE,
             temperature=temperature,

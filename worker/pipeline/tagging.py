@@ -47,8 +47,6 @@ class Tagger:
     def tokenise(self, sentences: Sequence[tuple[str, Span]]) -> list[Tokenised]:
         """Each is given as its document's text, and its place in that."""
         spans = [token_spans(text, span, self.shape.by_letter) for text, span in sentences]
-        # Python and the regex library differ on which control characters are white space.
-        spans = [own or [whole] for own, (_, whole) in zip(spans, sentences, strict=True)]
         words = [words_at(text, own) for (text, _), own in zip(sentences, spans, strict=True)]
         if isinstance(self._features, Text):
             return [Tokenised(*own, None) for own in zip(words, spans, strict=True)]

@@ -10,10 +10,11 @@ from recli.shared.datasets.tokens import BRACKETS
 from recli.worker.inputs.parses import Words
 
 _ESCAPES = "|".join(BRACKETS)
+_SIGN = r"[^\s\x1c-\x1f]\p{M}*"  # Python takes those four for white space too
 _WORDS = regex.compile(
-    rf"(?V1){_ESCAPES}|[\p{{L}}--{UNSPACED}][\p{{L}}\p{{M}}--{UNSPACED}]*|\d+|\S\p{{M}}*"
+    rf"(?V1){_ESCAPES}|[\p{{L}}--{UNSPACED}][\p{{L}}\p{{M}}--{UNSPACED}]*|\d+|{_SIGN}"
 )
-_LETTERS = regex.compile(rf"{_ESCAPES}|\S\p{{M}}*")
+_LETTERS = regex.compile(rf"{_ESCAPES}|{_SIGN}")
 
 
 def token_spans(text: str, span: Span, by_letter: bool = False) -> list[Span]:

@@ -11,11 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recli.shared.registry import LAYERS, MODELS
+from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.models import GraphConfig, Reads
 from recli.shared.specs.settings import Params, settings_of
+from recli.shared.specs.tagger import TaggerShape
 from recli.worker.inputs.devices import upload
 from recli.worker.inputs.pieces import Pretrained
 from recli.worker.models.edge_network import EdgeNetwork
+from recli.worker.models.tagger import TaggerNetwork
 from recli.worker.selftest.known_answer import easy_task
 from recli.worker.training.trainer import Trainer
 
@@ -56,6 +59,14 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
 
         return Subject(network, outputs, lambda: loss_of(outputs()).backward())
 
+    def tagger(trains_encoder: bool, device: torch.device) -> Subject:
+        load = partial(_seeded, small_encoder, width) if trains_encoder else None
+        config, shape = FinetuneConfig(dropout=0), TaggerShape(["a", "b"], 4, False, False)
+        network = _seeded(TaggerNetwork, config, shape, width * trains_encoder, load).to(device)
+        sentences = [passage.text for passage in task(device).graphs.passages[:8]]
+        outputs = partial(network, sentences, None)
+        return Subject(network, outputs, lambda: loss_of(outputs()).backward())
+
     def encoder(device: torch.device) -> Subject:
         network = _seeded(small_encoder, width).model.to(device)
         pieces = upload(np.arange(512).reshape(16, 32), device)
@@ -69,6 +80,8 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
         if config.reads == Reads.PIECES:  # its layers are those of the other models
             for markers in ("inline", "shared"):
                 yield f"{model} {markers}", partial(classifier, model, {"markers": markers})
+            unmarked: Params = {"markers": "none", "classifier": "pairwise"}
+            yield f"{model} pairwise", partial(classifier, model, unmarked)
         if config.reads != Reads.VECTORS:  # a bag of words uses no GPU
             continue
         for layer in LAYERS if issubclass(config, GraphConfig) else [""]:
@@ -76,6 +89,8 @@ def cases(width: int, hidden: int) -> Iterator[tuple[str, Case]]:
         if "bilstm" in settings_of(config):
             yield f"{model} with a BiLSTM", partial(classifier, model, {"bilstm": True})
     yield "graph parser", parser
+    yield "tagger with a BiLSTM", partial(tagger, False)
+    yield "tagger with an encoder", partial(tagger, True)
     yield "encoder", encoder
 
 

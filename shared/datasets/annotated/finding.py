@@ -54,7 +54,7 @@ class Source:
 @dataclass(frozen=True)
 class Found:
     sources: list[Source]
-    others: list[str]  # the files that are not read
+    others: list[Source]  # the files that have no annotations
 
 
 def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack) -> Found | None:
@@ -78,10 +78,7 @@ def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack
         shown, layout = f"{name}/{storable(within)}", ""
         if file.suffix == ".ann" or _WORTH_A_LOOK(file.name):
             layout = layout_of(file, shown, encoding)
-        if layout:
-            found.sources.append(Source(file, shown, within, layout))
-        else:
-            found.others.append(storable(within))
+        (found.sources if layout else found.others).append(Source(file, shown, within, layout))
     return found if found.sources else None
 
 

@@ -1,6 +1,7 @@
 """Label Studio's JSON export: tasks, each with its annotators' results."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field
@@ -54,9 +55,8 @@ def label_studio_drafts(record: object) -> list[Draft]:
 
 
 def _placed(draft: Draft, text: str, name: object, task: _Task) -> Draft:
-    is_name = isinstance(name, str) and name != text
-    own = {"text": text, "name": name if is_name else task.id or ""}
-    return place_marks(Draft(**vars(draft) | own))
+    own = name if isinstance(name, str) and name != text else task.id or ""
+    return place_marks(replace(draft, text=text, name=own))
 
 
 def _texts(task: _Task) -> list[str]:

@@ -39,7 +39,7 @@ class _Text:
 
 def read_corpus(found: Found, name: str, reading: Reading) -> AnnotatedCorpus:
     corpus, label_places = AnnotatedCorpus(Account(), reading.window), dict[str, str]()
-    say_not_read(name, found.others)
+    say_not_read(name, [storable(other.short) for other in found.others])
     for document, is_annotated in read_documents(found, reading, corpus.account, corpus.bad_rows):
         if is_annotated:
             corpus.add_document(document)

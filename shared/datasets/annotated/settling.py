@@ -80,7 +80,7 @@ class Settler:
                     self._account.add(RELATIONS, Fate.USED, f"{label}, as a negative")
                 else:
                     one, other = entities[own[link.source]], entities[own[link.target]]
-                    mirror = [Relation(other, one, label, True)] * (not link.is_directed)
+                    mirror = [Relation(other, one, label)] * (not link.is_directed and one != other)
                     links.append([Relation(one, other, label), *mirror])
                     for relation in links[-1]:
                         votes[relation[:3]].add(number)
@@ -88,8 +88,8 @@ class Settler:
         for directions in links:
             agreed = [own for own in directions if 2 * len(votes[own[:3]]) >= len(voters)]
             if new := [own for own in agreed if own[:3] not in kept]:
-                for number, own in enumerate(new):  # the corpus counts it, once it knows its reach
-                    kept.setdefault(own[:3], own._replace(is_mirror=number > 0))
+                # The corpus counts it as used, once it knows whether it is within reach.
+                kept |= {one[:3]: one._replace(is_mirror=n > 0) for n, one in enumerate(new)}
             elif agreed:
                 self._account.add(RELATIONS, Fate.MERGED, "the same pair and label")
             else:

@@ -34,7 +34,7 @@ class PairwiseClassifier(nn.Module):
     def forward(
         self, entities: Sequence[Tensor], rest: Tensor, passages: Sequence[Passage], rate: float
     ) -> Tensor:
-        has_types = dropout(rest.new_ones(len(rest), 1), _UNTYPED_SHARE * self.training) > 0
+        has_types = dropout(rest.new_ones(len(rest), 1), _UNTYPED_SHARE * bool(rate)) > 0
         halves = []
         for role, (project, own) in enumerate(zip(self.roles, entities, strict=True)):
             names = (f"{ROLES[role]} {passage.types[role]}" for passage in passages)
