@@ -55,7 +55,8 @@ def test_what_needs_another_package_is_skipped_by_name_and_the_rest_passes(bare_
     done = bare_python("-c", ON_THE_CPU)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    for case in ("encoder", "finetune inline", "finetune shared"):
+    finetuned = [f"finetune {kind}" for kind in ("inline", "shared", "pairwise")]
+    for case in ("encoder", "tagger with an encoder", *finetuned):
         assert found.pop(case) == ["skipped", "needs transformers"]
     for layer in LAYERS.built_in.keys() - set(OWN_LAYERS):
         for model in ("gnn", "pooled-gcn"):

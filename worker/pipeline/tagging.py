@@ -9,7 +9,7 @@ from torch import Tensor
 
 from recli.shared import pulse
 from recli.shared.datasets.annotated.document import Entity
-from recli.shared.datasets.example import Span
+from recli.shared.datasets.example import MAX_SENTENCE_CHARACTERS, Span
 from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.pipeline import Features, Lookup, Text
 from recli.shared.specs.settings import Params
@@ -46,7 +46,10 @@ class Tagger:
 
     def tokenise(self, sentences: Sequence[tuple[str, Span]]) -> list[Tokenised]:
         """Each is given as its document's text, and its place in that."""
-        spans = [token_spans(text, span, self.shape.by_letter) for text, span in sentences]
+        spans = [
+            token_spans(text, (a, min(b, a + MAX_SENTENCE_CHARACTERS)), self.shape.by_letter)
+            for text, (a, b) in sentences
+        ]
         words = [words_at(text, own) for (text, _), own in zip(sentences, spans, strict=True)]
         if isinstance(self._features, Text):
             return [Tokenised(*own, None) for own in zip(words, spans, strict=True)]

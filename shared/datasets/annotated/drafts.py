@@ -92,7 +92,7 @@ def place_marks(draft: Draft, countings: Sequence[Counting] = USUAL) -> Draft:
             break
     misfits, _, marks = min(tried, key=lambda own: (len(own[0]), own[1]))
     if misfits:
-        raise _misfit(draft.text, draft.marks[misfits[0]], marks[misfits[0]])
+        raise _misfit(draft.text, key := misfits[0], draft.marks[key], marks[key])
     draft.marks = marks
     return draft
 
@@ -116,10 +116,11 @@ def _is_odd(text: str, span: Span) -> bool:
     return mention != mention.strip() or cuts_word(text, span)
 
 
-def _misfit(text: str, written: Mark, placed: Mark) -> InputError:
+def _misfit(text: str, key: Hashable, written: Mark, placed: Mark) -> InputError:
+    name = f"the entity {key}" if isinstance(key, str) else "an entity"
     at = f"{written.fragments[0][0]} to {written.fragments[-1][1]}"
-    problem = f"an entity runs from {at}, and the text has {len(text):,} characters"
+    problem = f"{name} runs from {at}, and the text has {len(text):,} characters"
     if _is_within(text, placed):
-        problem = f"the entity {written.quote!r} is at {at}, where the text has "
+        problem = f"{name} has {written.quote!r} at {at}, where the text has "
         problem += repr(_shown(text, placed)[:200])
     return InputError(f"{problem}. Use the text that was annotated, or correct the offsets.")

@@ -87,7 +87,8 @@ def _texts(found: Found, reading: Reading, account: Account, bad_rows: BadRows) 
             try:
                 drafts = read()
             except InputError as error:
-                bad_rows.add(source.name, where or "its document", str(error), split)
+                holder = source.name.removesuffix(f"/{short}")  # so that like faults are gathered
+                bad_rows.add(*(source.name, where) if where else (holder, short), str(error), split)
                 account.add(DOCUMENTS, Fate.SET_ASIDE, "a bad row")
                 continue
             first, place = drafts[0], f"{where} of {short}" if where else short

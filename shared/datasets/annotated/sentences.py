@@ -15,9 +15,11 @@ from recli.shared.datasets.language import language_of
 LONGEST_SENTENCE = 2000  # characters. A longer one is cut at a space
 _BLOCK = 8000  # sentencex takes time that is quadratic in a paragraph's length
 _WIDEST_WRAP, _FULL_LINE = 200, 0.6
+_PROSE_LINES = 8  # to a sentence at most. With fewer full stops, it is a list
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*|\r\r\s*|[\f\u2029]\s*")
 _LINE = re.compile(r"[^\r\n]+")
-_ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*(\s|$)|[。！？]").search  # noqa: RUF001
+_SENTENCE_ENDS = regex.compile(r"\p{Sentence_Terminal}\p{P}{0,3}(?!\S)|[。！？]").findall  # noqa: RUF001
+_AFTER_A_STOP = re.compile(r"(?<=[.!?] )[a-z]")
 _GOES_ON = regex.compile(r"\s*([\p{Ll},;:)\]]|'s\b)").match
 _ABBREVIATION = regex.compile(r"(?<![\w°])((\p{Lu}\.)+|M[sx]\.)\s*$").search
 
@@ -63,7 +65,7 @@ def _stretches(text: str) -> Iterator[Span]:
     for start, end in pairwise(cuts):
         lines = [line.span() for line in _LINE.finditer(text, start, end)]
         widest = max((last - first for first, last in lines), default=0)
-        is_prose = len(lines) > 1 and _ENDS_SENTENCE(text, start, end)
+        is_prose = _PROSE_LINES * len(_SENTENCE_ENDS(text, start, end)) >= len(lines)
         for (first, last), (following, _) in pairwise(lines):
             is_full = _FULL_LINE * widest <= last - first and widest <= _WIDEST_WRAP
             if not (is_prose and (is_full or _GOES_ON(text, following))):
@@ -75,6 +77,8 @@ def _stretches(text: str) -> Iterator[Span]:
 def _boundaries(text: str, start: int, end: int, language: str) -> Iterator[int]:
     while start < end:
         block = re.sub(r"\s", " ", text[start : min(start + _BLOCK, end)])
+        if block.islower():  # then a small letter is no sign that a sentence goes on
+            block = _AFTER_A_STOP.sub(lambda found: found[0].upper(), block)
         found = sentencex.get_sentence_boundaries(language, block)
         cuts = [own["start_index"] for own in found[1:]]
         for cut in cuts:

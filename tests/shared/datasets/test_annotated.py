@@ -122,7 +122,7 @@ def test_wrong_offsets_are_a_bad_row_that_can_be_skipped(tmp_path):
     tools.brat(tmp_path / "set", [BORN, APART])
     (tmp_path / "set" / "1.txt").write_text(f"New title. {APART.text}")
     message = refusal("data", "export", tmp_path / "set")
-    assert "1.ann" in message and "'Ada' is at 0 to 3, where the text has 'New'" in message
+    assert "1.ann: the entity T0 has 'Ada' at 0 to 3, where the text has 'New'" in message
     assert relations(tmp_path / "set", "--skip-bad-rows") == [("Ada", "born_in", "London")]
 
 

@@ -32,6 +32,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
         ["Ada was born in\nLondon.", " She wrote\nnotes."],
         ["A title", "\nIt is followed by a line that is a good deal longer than that."],
         ["pump not working", "\nreplace fan belt"],
+        ["the pump was leaking.", " we sealed it."],
         ["他来了。", "她走了。"],
     ],
 )
