@@ -79,7 +79,7 @@ def _draft(annotation: _Annotation) -> Draft:
             draft.links += [
                 Link(ends[0], ends[1], own, is_directed) for own in result.labels or [""]
             ]
-        elif result.type == "labels" and isinstance((result.value or {}).get("start"), str):
+        elif result.type == "labels" and "start" in (result.value or ()):
             span, key = validated(_Span, result.value), result.id or number
             for label in span.labels or [""]:
                 own = (key, len(draft.marks)) if key in draft.marks else key
