@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 from recli.orchestrator.planning.best import (
     FEW_TEST_EXAMPLES,
@@ -130,8 +131,9 @@ def _planned(
         "skipped": dataset.skipped or None,
         "folds": spec.folds,
     }
-    jobs = [*inputs.jobs.values(), *taggers]
-    work = Work(spec.name, columns, dataset.examples, jobs, list(cells.values()))
-    own = vars(replace(work, documents=excerpts, corpus_hash=corpus_hash))
-    about = {"sources": inputs.sources, "scoring": scoring, "reasons": pick.reasons}
-    return Plan(**own | about, spec=spec, dataset=dataset)
+    work = (dataset.examples, [*inputs.jobs.values(), *taggers], list(cells.values()))
+    tagged: dict[str, Any] = {"documents": excerpts, "corpus_hash": corpus_hash}
+    reasons = pick.reasons
+    return Plan(
+        spec.name, columns, *work, spec, dataset, inputs.sources, scoring, reasons, **tagged
+    )
