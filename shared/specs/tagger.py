@@ -1,7 +1,7 @@
 """The settings of the model that finds entities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recli.shared.specs.finetune import STEPS_BY_SENTENCE, FinetuneConfig, epochs_for
 from recli.shared.specs.settings import Params, Value
@@ -18,6 +18,7 @@ class TaggerShape:
     longest: int  # of an entity, in tokens
     by_letter: bool  # entities cut words, so each letter is a token
     nests: bool
+    glued: list[str] = field(default_factory=list)  # joints at which no entity begins or ends
 
 
 def tagger_params(trains_encoder: bool, sentences: int, fixed: Mapping[str, Value]) -> Params:

@@ -18,7 +18,7 @@ from recli.worker.inputs.parses import Words
 from recli.worker.inputs.ragged import offsets_of, owner_of
 from recli.worker.models.tagger import TaggerNetwork
 from recli.worker.pipeline.steps import Pipeline
-from recli.worker.pipeline.tokens import token_spans, words_at
+from recli.worker.pipeline.tokens import joined_spans, token_spans, words_at
 
 _TOKENS_AT_ONCE = 800
 
@@ -28,6 +28,7 @@ class Tokenised(NamedTuple):
 
     words: Words
     spans: list[Span]  # of its tokens, in their document
+    reaches: list[Span]  # how far an entity goes that begins or ends with each
     vectors: np.ndarray | None  # frozen ones
 
 
@@ -51,10 +52,12 @@ class Tagger:
             for text, (a, b) in sentences
         ]
         words = [words_at(text, own) for (text, _), own in zip(sentences, spans, strict=True)]
+        both, glued = zip(sentences, spans, strict=True), {*self.shape.glued}
+        reaches = [joined_spans(text, own, glued) for (text, _), own in both]
         if isinstance(self._features, Text):
-            return [Tokenised(*own, None) for own in zip(words, spans, strict=True)]
+            return [Tokenised(*own, None) for own in zip(words, spans, reaches, strict=True)]
         vectors = [own for some in in_stretches(words) for own in self._vectors(words[some])]
-        return list(map(Tokenised, words, spans, vectors, strict=True))
+        return list(map(Tokenised, words, spans, reaches, vectors, strict=True))
 
     def logits(self, sentences: Sequence[Tokenised]) -> Tensor:
         given = [own.vectors for own in sentences if own.vectors is not None]
@@ -72,7 +75,7 @@ class Tagger:
                 t.cpu().numpy() for t in self.logits(sentences[some]).softmax(1).max(1)
             )
             firsts, lengths = self.network.spans(words[some])
-            places = [span for own in sentences[some] for span in own.spans]
+            places = [span for own in sentences[some] for span in own.reaches]
             offsets = offsets_of([len(own.words) for own in words[some]])
             owners, marked = owner_of(offsets, firsts) + some.start, np.flatnonzero(kinds)
             for n in marked[np.argsort(-chances[marked], kind="stable")].tolist():
@@ -97,7 +100,8 @@ class Tagger:
 
 def clash(one: Entity, other: Entity, may_nest: bool) -> bool:
     overlap = one.start < other.end and other.start < one.end
-    return overlap and not (may_nest and (one.start - other.start) * (one.end - other.end) <= 0)
+    nests = (one.start - other.start) * (one.end - other.end) <= 0 and one.span != other.span
+    return overlap and not (may_nest and nests)
 
 
 def in_stretches(sentences: Sequence[Words], tokens: int = _TOKENS_AT_ONCE) -> Iterator[slice]:

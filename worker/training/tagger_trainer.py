@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -23,10 +24,11 @@ from recli.worker.inputs.ragged import offsets_of
 from recli.worker.models.finetune.marking import Passes
 from recli.worker.models.tagger import TaggerNetwork
 from recli.worker.pipeline.tagging import Tagger, Tokenised, clash, in_stretches
-from recli.worker.pipeline.tokens import token_spans
+from recli.worker.pipeline.tokens import joint_at, token_spans
 from recli.worker.training.loop import WARM_UP_SHARE, TrainingLoop, rise_and_fall
 
 _RARE = 0.02  # a share of the entities that is taken for slips
+_OFTEN, _SELDOM = 10, 0.005  # a count of a joint within entities, and a share of that at their ends
 _LONGEST = 60  # tokens
 
 
@@ -41,7 +43,21 @@ def shape_of(documents: Sequence[Document]) -> TaggerShape:
     lengths = [len(token_spans(text, entity.span, by_letter)) for text, entity in entities]
     longest = min(int(np.quantile(lengths or [1], 0.998, method="higher")) + 2, _LONGEST)
     types = sorted({entity.type for _, entity in entities})
-    return TaggerShape(types, longest, by_letter, nested > _RARE * len(entities))
+    return TaggerShape(types, longest, by_letter, nested > _RARE * len(entities), _glued(entities))
+
+
+def _glued(entities: Sequence[tuple[str, Entity]]) -> list[str]:
+    """The joints that entities often hold, and hardly ever end at.
+
+    An encoder's pieces may not show spaces, so it cannot learn that `Calif.` is one word.
+    """
+    within, at_an_end = Counter[str](), Counter[str]()
+    for text, entity in entities:
+        at_an_end.update(joint_at(text, at) for at in entity.span)
+        touching = pairwise(token_spans(text, entity.span))
+        within.update(joint_at(text, end) for (_, end), (start, _) in touching if end == start)
+    often = (joint for joint, count in within.items() if count >= _OFTEN)
+    return sorted(joint for joint in often if at_an_end[joint] <= _SELDOM * within[joint])
 
 
 class Unseen:

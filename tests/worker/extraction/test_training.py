@@ -7,8 +7,11 @@ import pytest
 import torch
 
 import recli
+from recli.shared.datasets.annotated.document import Document, Entity
 from recli.shared.datasets.files import read_examples
 from recli.worker.models.finetune.encoders import PackedEncoder
+from recli.worker.pipeline.tokens import joined_spans, token_spans
+from recli.worker.training.tagger_trainer import shape_of
 from tests.cases.support import printed
 from tests.support import annotations as tools
 from tests.support.annotations import LIVES, UNREAD, marked
@@ -126,3 +129,21 @@ def test_folds_pool_a_strict_score_and_keep_no_weights(database, tmp_path, monke
     assert ["Bank of Oslo", "Oslo"] in found[["subject", "object"]].values.tolist()
     run("grids", "delete", cell["grid"], "--yes")
     assert column(database, "SELECT count(*) FROM recli_document") == [0]
+
+
+def test_a_span_is_widened_where_the_corpus_never_ends_an_entity():
+    sources = ["He left [Mass.|L] for [Rome|L], then [Oslo|L]-bound [A-B|L] ."] * 10
+    documents = [
+        Document("", own.text, [Entity(*e) for e in own.entities]) for own in map(marked, sources)
+    ]
+    glued, text = shape_of(documents).glued, "Lima. Bern, X-Y"
+    spans = joined_spans(text, token_spans(text, (0, len(text))), glued)
+    assert [text[start:end] for start, end in spans] == [
+        "Lima.",
+        "Lima.",
+        "Bern",
+        ",",
+        "X",
+        "-Y",
+        "-Y",
+    ]
