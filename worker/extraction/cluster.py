@@ -88,7 +88,7 @@ def _pack(extraction: Extraction, path: Path) -> None:
     """Without times and owners, so that equal contents give an equal file."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        return member.replace(mtime=0, mode=0o755, uid=0, gid=0, uname="", gname="")
+        return member.replace(mtime=0, mode=0o755, uid=0, gid=0, uname="", gname="", deep=False)
 
     finder = extraction.finder
     with tarfile.open(path, "w", dereference=True) as archive:

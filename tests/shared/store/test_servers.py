@@ -15,7 +15,7 @@ from recli.orchestrator.queue.deletion import delete_grid
 from recli.orchestrator.queue.studies import update_studies
 from recli.shared.errors import InputError
 from recli.shared.site import Site
-from recli.shared.store import examples
+from recli.shared.store import bulk
 from recli.shared.store.query import read_only_query
 from recli.shared.store.schema import open_database, optuna_storage
 from tests.support.grids import column, plan, submit
@@ -106,7 +106,7 @@ def test_examples_and_jobs_are_written_outside_the_state_lock(postgres):
 @pytest.mark.parametrize("step", ["save_examples", "_insert_jobs"])
 def test_a_submission_outlasts_a_deletion_that_sweeps_its_rows_away(database, monkeypatch, step):
     others, original, calls = [submit(database, split_seed=1)], getattr(storing, step), []
-    monkeypatch.setattr(examples, "_AT_ONCE", 250)
+    monkeypatch.setattr(bulk, "_AT_ONCE", 250)
     monkeypatch.setattr(storing, "_JOBS_AT_ONCE", 2)
     begin = database.storing
 
