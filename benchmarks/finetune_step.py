@@ -69,7 +69,8 @@ def peer(data: TrainingData, config: FinetuneConfig) -> Epoch:
     assert data.encoder
     pretrained, device = data.encoder(), data.features.device
     marker, passages, ready = Marker(pretrained, "inline"), data.graphs.passages, []
-    for batch in np.argsort(marker.lengths(passages)).reshape(-1, config.batch_size):
+    order, lengths = marker.arranged(passages)
+    for batch in order[np.argsort(lengths)].reshape(-1, config.batch_size):
         marked = [marker.mark([passages[number]]) for number in batch.tolist()]
         rows = [torch.from_numpy(passes.ids) for passes, _ in marked]
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True)

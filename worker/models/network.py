@@ -51,9 +51,9 @@ class Network(nn.Module):
         """A number for each, from 0. Those with one number count once in `batch_size`."""
         return np.arange(len(examples))
 
-    def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
-        """The stretches of a batch that go through the network together."""
-        return [slice(None)]
+    def chunks(self, batches: Batches, examples: np.ndarray) -> list[np.ndarray]:
+        """The places in a batch of those examples that go through the network together."""
+        return [np.arange(len(examples))]
 
     def prepare(self, batches: Batches, examples: np.ndarray) -> None:
         """Is given all train examples before the first step, in a resumed run too."""
@@ -62,18 +62,19 @@ class Network(nn.Module):
     def logits(self, batches: Batches, examples: np.ndarray, parts: int = 1) -> np.ndarray:
         """For each example and class. More `parts` need less memory."""
         self.eval()
-        logits = []
+        logits, places = [], []
         for some in self._stretches(batches, examples, parts):
-            logits.append(self(batches.of(some))[0])
+            logits.append(self(batches.of(examples[some]))[0])
+            places.append(some)
             pulse.beat()
-        return torch.cat(logits).cpu().numpy()
+        return torch.cat(logits).cpu().numpy()[np.argsort(np.concatenate(places))]
 
     def _stretches(
         self, batches: Batches, examples: np.ndarray, parts: int = 1
     ) -> Iterator[np.ndarray]:
         size = max(self.predicted_at_once // parts, 1)
-        for some in np.split(examples, range(size, len(examples), size)):
-            yield from (some[chunk] for chunk in self.chunks(batches, some))
+        for start in range(0, len(examples), size):
+            yield from (start + own for own in self.chunks(batches, examples[start : start + size]))
 
     def rough_logits(self, batches: Batches, examples: np.ndarray, parts: int) -> np.ndarray | None:
         """Quicker ones that nearly always name the same classes, if the network has such."""

@@ -4,6 +4,7 @@ import copy
 import json
 from dataclasses import replace
 from functools import cache
+from itertools import permutations
 from unittest import mock
 
 import numpy as np
@@ -173,6 +174,24 @@ def test_chunks_and_parts_of_a_batch_give_its_update(dropout):
     torch.testing.assert_close(updated(3, 9999), whole := updated(1, 9999))
     if not dropout:
         torch.testing.assert_close(updated(1, 100), whole)
+
+
+@pytest.mark.parametrize("markers", ["shared", "none"])
+def test_the_pairs_of_an_overlong_sentence_share_passes_and_get_what_each_would_alone(markers):
+    spans = [(n, n + 1) for n in range(0, 60, 3)]
+    pairs = [passage(60, *pair) for pair in permutations(spans, 2)]
+    data = easy_task(torch.device("cpu"), "none", train=len(pairs), width=16)
+    short = copy.deepcopy(_made())._replace(frame=_made().frame._replace(room=44))
+    graphs = replace(data.graphs, passages=pairs)
+    own = Trainer(
+        replace(data, graphs=graphs, encoder=lambda: short), replace(EXACT, markers=markers), 1
+    )
+    encode = mock.Mock(side_effect=own.model.encoder.forward)
+    with mock.patch.object(own.model.encoder, "forward", encode):
+        together = own.logits(data.train)
+    assert sum(len(call.args[0].lengths) for call in encode.call_args_list) < len(pairs) / 5
+    alone = [own.logits(data.train[n : n + 1])[0] for n in range(0, len(pairs), 19)]
+    np.testing.assert_allclose(together[::19], alone, atol=1e-5)
 
 
 @pytest.mark.parametrize("markers", ["inline", "none"])

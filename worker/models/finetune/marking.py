@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from recli.worker.inputs.ragged import offsets_of, select
 _SIGNS = (("@", "*"), ("#", "^"))  # for each role: around the mention, and after its type
 _LONGEST_TYPE = 8  # in pieces
 _MOST_SHARED = 1024  # pieces in a pass, since attention is quadratic in them
-_PAIRS_OF_A_PASS = {"shared": 100, "none": 1000}  # for memory, which the pairs take too
+_PAIRS_OF_A_PASS = {"inline": 1, "shared": 100, "none": 1000}  # for memory, which pairs take too
 _TEXT = 0
+
+_Centres = tuple[int, ...]  # of a sentence that is too long, a pass has the pieces nearest to these
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,17 @@ class Marker:
         passes: list[list[np.ndarray]] = []
         open_pass: dict[bytes, int] = {}
         placed = []
-        whole: dict[Words, _Marked] = {}
+        unmarked: dict[tuple[Words, _Centres], _Marked] = {}
         for group, passage in enumerate(passages, 1):
-            found = pieces[passage.text]
-            if known := whole.get(passage.text):  # only the openings differ
-                firsts = np.searchsorted(found.tokens, [start for start, _ in passage.spans])
-                openings = known.reading.pieces[firsts]
-                text, appended, reading = *known[:2], known.reading._replace(openings=openings)
+            centres = self._centres(passage, found := pieces[passage.text])
+            if known := unmarked.get((passage.text, centres)):  # only the openings differ
+                text, appended, reading = known
+                firsts = np.searchsorted(reading.tokens, [start for start, _ in passage.spans])
+                reading = reading._replace(openings=reading.pieces[firsts])
             else:
-                text, appended, reading = marked = self._marked(passage, found)
-                if self._style == "none" and len(found.ids) <= self._pretrained.frame.room:
-                    whole[passage.text] = marked
+                text, appended, reading = marked = self._marked(passage, found, centres)
+                if self._style == "none":
+                    unmarked[passage.text, centres] = marked
             number = open_pass.get(key := text.tobytes(), -1)
             if number < 0 or _length(passes[number]) > _MOST_SHARED:
                 number = open_pass[key] = len(passes)
@@ -92,30 +94,45 @@ class Marker:
             for number, own in placed
         ]
 
-    def lengths(self, passages: Sequence[Passage]) -> np.ndarray:
-        """About how many pieces each adds to those of the passages before it."""
-        (prefix, suffix, room), lengths = self._pretrained.frame, list[int]()
-        runs = [(text, [*run]) for text, run in groupby(passages, lambda own: own.text.text)]
-        texts = [text for text, _ in runs]
-        ids = self._pretrained.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
-        for (_, run), own in zip(runs, ids, strict=True):
-            every = (
-                1 if self._style == "inline" or len(own) > room else _PAIRS_OF_A_PASS[self._style]
-            )
-            for number, passage in enumerate(run):
-                markers = self._markers(passage.types) if self._style != "none" else []
-                text = (min(len(own), room) + len(prefix + suffix)) * (not number % every)
-                lengths.append(text + sum(map(len, markers)))
-        return np.array(lengths)
+    def arranged(self, passages: Sequence[Passage]) -> tuple[np.ndarray, np.ndarray]:
+        """An order that keeps a pass's examples together, and about the pieces that each adds."""
+        (prefix, suffix, room), order, lengths = self._pretrained.frame, [], []
+        tokenizer, every = self._pretrained.tokenizer, _PAIRS_OF_A_PASS[self._style]
+        runs = [[*run] for _, run in groupby(range(len(passages)), lambda n: passages[n].text)]
+        texts = [passages[run[0]].text.text for run in runs]
+        ids = tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
+        for run, own in zip(runs, ids, strict=True):
+            text = min(len(own), room) + len(prefix + suffix)
+            sharing = self._by_centres(passages, run) if len(own) > room else [run]
+            for place, number in chain(*map(enumerate, sharing)):
+                markers = self._markers(passages[number].types) if self._style != "none" else []
+                order.append(number)
+                lengths.append(text * (not place % every) + sum(map(len, markers)))
+        return np.array(order), np.array(lengths)
 
-    def _marked(self, passage: Passage, found: Pieces) -> _Marked:
+    def _by_centres(self, passages: Sequence[Passage], run: list[int]) -> list[list[int]]:
+        (found,) = of_sentences(self._pretrained.tokenizer, [passages[run[0]].text])
+        sharing: dict[_Centres, list[int]] = {}
+        for number in run:
+            sharing.setdefault(self._centres(passages[number], found), []).append(number)
+        return list(sharing.values())
+
+    def _centres(self, passage: Passage, found: Pieces) -> _Centres:
+        """The mentions' ends, or the middles of their blocks, so that many pairs share a pass."""
+        if len(found.ids) <= (room := self._pretrained.frame.room) and self._style != "inline":
+            return ()
+        ends = _ends(passage, found).ravel()
+        if self._style != "inline":
+            radius = max(room // ends.size - 1, 0) // 2  # each end's whole block then has room
+            ends += radius - ends % (2 * radius + 1)
+        return tuple(sorted({*ends.tolist()}))
+
+    def _marked(self, passage: Passage, found: Pieces, centres: _Centres) -> _Marked:
         prefix, suffix, room = self._pretrained.frame
-        tokens = np.searchsorted(found.tokens, np.array(passage.spans)) - np.arange(2)
-        ends = found.pieces[tokens]  # each mention's first and last piece
         markers = [] if self._style == "none" else self._markers(passage.types)
         inline = markers if self._style == "inline" else []
-        kept = _nearest(len(found.ids), ends, room - sum(map(len, inline)))
-        ends = np.searchsorted(kept, ends)
+        kept = _nearest(len(found.ids), centres, room - sum(map(len, inline)))
+        ends = np.searchsorted(kept, _ends(passage, found))
 
         # Sorted by these keys, markers go around their mentions, and the outer ones outside.
         keys = [(place, 0, 0) for place in range(len(kept))]
@@ -158,9 +175,13 @@ def _length(parts: list[np.ndarray]) -> int:
     return sum(part.shape[1] for part in parts)
 
 
-def _nearest(count: int, ends: np.ndarray, room: int) -> np.ndarray:
-    """Of a sentence that is too long, the pieces nearest to the mentions' ends."""
+def _ends(passage: Passage, found: Pieces) -> np.ndarray:
+    """Each mention's first and last piece."""
+    return found.pieces[np.searchsorted(found.tokens, np.array(passage.spans)) - np.arange(2)]
+
+
+def _nearest(count: int, centres: _Centres, room: int) -> np.ndarray:
     if count <= room:
         return np.arange(count)
-    distances = np.abs(np.arange(count)[:, None] - ends.ravel()).min(1)
-    return np.sort(np.argsort(distances, kind="stable")[: max(room, ends.size)])
+    distances = np.abs(np.arange(count)[:, None] - centres).min(1)
+    return np.sort(np.argsort(distances, kind="stable")[: max(room, len(centres))])

@@ -93,7 +93,7 @@ class FinetuneNetwork(Network):
     def prepare(self, batches: Batches, examples: np.ndarray) -> None:
         def stretches() -> Iterator[Passes]:
             for some in self._stretches(batches, examples):
-                yield self._marker.mark([batches.graphs.passages[n] for n in some.tolist()])[0]
+                yield self._marker.mark([batches.graphs.passages[n] for n in examples[some]])[0]
                 pulse.beat()
 
         self.encoder.remember(stretches())
@@ -119,15 +119,15 @@ class FinetuneNetwork(Network):
         texts = (batches.graphs.passages[number].text.text for number in examples.tolist())
         return numbered(texts)[1]
 
-    def chunks(self, batches: Batches, examples: np.ndarray) -> list[slice]:
+    def chunks(self, batches: Batches, examples: np.ndarray) -> list[np.ndarray]:
         """By length, so that long sentences need no more memory than short ones."""
         is_gpu = batches.features.device.type in devices.BATCHED_DEVICES
         limit = self.config.pieces_at_once(self.encoder.depth, is_gpu)
         passages = [batches.graphs.passages[number] for number in examples.tolist()]
-        ends = np.cumsum(self._marker.lengths(passages))
+        order, lengths = self._marker.arranged(passages)
+        ends = np.cumsum(lengths)
         owners = (ends - 1) * np.ceil(ends[-1] / limit) // ends[-1]
-        cuts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
-        return list(map(slice, cuts, cuts[1:]))
+        return np.split(order, np.flatnonzero(np.diff(owners)) + 1)
 
     @property
     def typed(self) -> bool:
