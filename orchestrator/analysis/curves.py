@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from recli.orchestrator.queue.summaries import seeds_of
+from recli.shared.datasets.example import OUT_OF_REACH
 from recli.shared.metrics import score
 from recli.shared.states import RunKind, RunState
 from recli.shared.store.database import Database
@@ -61,6 +62,13 @@ class Predicted(NamedTuple):
     object: str
     subject_start: int
     object_start: int
+    subject_type: str | None
+    object_type: str | None
+    pair_status: str | None
+
+    @property
+    def types(self) -> tuple[str | None, str | None]:
+        return self.subject_type, self.object_type
 
 
 class Predictions:
@@ -97,9 +105,10 @@ class Predictions:
         return scores
 
     def worst_errors(self, run_id: int, count: int) -> list[Predicted]:
-        """Of that run, and of its seed's other folds."""
+        """Of that run and its seed's other folds, among the pairs that they were asked about."""
         runs = next(seed for seed in self._seeds if run_id in seed)
-        errors = (row for row in self.rows if row.run_id in runs and row.gold != row.predicted)
-        unasked = self._grid.negative_label, 1  # such as a relation that is out of reach
-        own = (row for row in errors if (row.predicted, row.confidence) != unasked)
-        return sorted(own, key=lambda row: -row.confidence)[:count]
+        rows = [row for row in self.rows if row.run_id in runs and row.pair_status != OUT_OF_REACH]
+        skipped = self._grid.negative_label, 1  # every answer to types that no relation joins
+        asked = {(r.run_id, r.types) for r in rows if (r.predicted, r.confidence) != skipped}
+        errors = (r for r in rows if r.gold != r.predicted and (r.run_id, r.types) in asked)
+        return sorted(errors, key=lambda row: -row.confidence)[:count]

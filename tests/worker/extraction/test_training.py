@@ -1,14 +1,17 @@
 """From an annotated corpus to its scores and its exported tagger."""
 
 import json
+import shutil
 from collections import Counter
 
 import pytest
 import torch
 
 import recli
+from recli.orchestrator.analysis.curves import Predictions
 from recli.shared.datasets.annotated.document import Document, Entity
 from recli.shared.datasets.files import read_examples
+from recli.shared.store.records import GridRecord
 from recli.worker.models.finetune.encoders import PackedEncoder
 from recli.worker.pipeline.tokens import joined_spans, token_spans
 from recli.worker.training.tagger_trainer import shape_of
@@ -73,6 +76,30 @@ def test_the_strict_score_is_that_of_extract_on_plain_text(lives, at_home, tmp_p
     assert f"strict micro-F1 of {strict:.3f}" in (lives / "model" / "README.md").read_text()
     run("report", "--out", tmp_path / "report.html")
     assert f"<td>{strict:.3f}</td>" in (tmp_path / "report.html").read_text()
+
+
+def test_the_worst_errors_are_answers_of_the_model_however_sure(lives, tmp_path):
+    shutil.copytree(lives / "home", tmp_path / "home")
+    with recli.Project(tmp_path / "home", quiet=True) as project:
+        database = project._session.database
+        with database.write() as connection:
+            grid = GridRecord.one(connection)
+            cell, run_id = connection.exec_driver_sql(
+                "SELECT c.id, p.run_id FROM recli_cell c, recli_prediction p"
+            ).first()
+            missed = connection.exec_driver_sql(
+                "UPDATE recli_prediction SET predicted = 'no_relation', confidence = 1 "
+                "WHERE gold = 'born_in' AND split = 'test'"
+            ).rowcount
+        predictions = Predictions(database, grid, cell)
+    errors = predictions.worst_errors(run_id, 1000)
+    assert sum(row.gold == "born_in" for row in errors[:missed]) == missed > 0
+    # Verdi's death is in another sentence, and no relation joins a place to a person.
+    wrong = [row for row in predictions.rows if row.gold != row.predicted and row not in errors]
+    assert sorted((row.subject, row.object) for row in wrong) == [
+        ("Italy", "Verdi"),
+        ("Verdi", "Milan"),
+    ]
 
 
 def test_a_trained_encoder_reads_a_sentence_once_and_refits_with_its_tagger(
