@@ -10,10 +10,11 @@ from urllib.parse import quote
 
 from recli.cli.views.formats import print_rows
 from recli.cli.views.progress import PLAIN_LINE_SECONDS, duration
+from recli.shared.datasets.labels import tidy_label
 from recli.shared.datasets.writing import as_json_line
 from recli.shared.errors import InputError
 from recli.shared.knowledge.names import is_wikidata_id
-from recli.worker.extraction.merging import merged, name_of
+from recli.worker.extraction.merging import merged
 from recli.worker.extraction.parts import Found, Triple, by_document, span_of
 
 BASE_IRI = "urn:recli:"
@@ -48,7 +49,7 @@ def print_triples(
 def _statement(triple: Triple, base: str) -> str:
     def entity(role: str) -> str:
         if not (own := triple.get(f"{role}_id")):
-            return f"{base}entity/{_escaped(name_of(triple, role))}"
+            return f"{base}entity/{_escaped(tidy_label(triple[role]))}"
         if is_wikidata_id(own):
             return f"http://www.wikidata.org/entity/{own}"
         return own if _WHOLE_IRI(own) and _IRI.fullmatch(own) else f"{base}id/{_escaped(own)}"

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -57,21 +58,16 @@ class Sentence:
     def from_spans(cls, text: str, subject: Span, object: Span) -> Sentence:
         """Check the sentence, compose its accents, and trim white space from it and its spans."""
         check_length(text)
-        bounds = []
-        for role, (start, end) in (("subject", subject), ("object", object)):
-            mention = text[start:end]
-            if not mention.strip():
+        bounds: list[int] = []
+        for role, span in (("subject", subject), ("object", object)):
+            bounds += trimmed(text, span)
+            if bounds[-2] == bounds[-1]:
                 raise InputError(f"the {role} is empty. Mark at least one character.")
-            start += len(mention) - len(mention.lstrip())
-            bounds += [start, start + len(mention.strip())]
         if text == text.strip() and unicodedata.is_normalized("NFC", text):
             return cls(text, (bounds[0], bounds[1]), (bounds[2], bounds[3]))
-        # Piece by piece, so that no two characters merge across an entity's boundary.
-        cuts = sorted({len(text) - len(text.lstrip()), *bounds, len(text.rstrip())})
-        pieces = [unicodedata.normalize("NFC", text[start:end]) for start, end in pairwise(cuts)]
-        moved = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+        tidy, moved = composed(text, [*trimmed(text, (0, len(text))), *bounds])
         a, b, c, d = (moved[bound] for bound in bounds)
-        return cls("".join(pieces), (a, b), (c, d))
+        return cls(tidy, (a, b), (c, d))
 
     @classmethod
     def from_marked(cls, marked: str, markers: Markers | None = None) -> Sentence:
@@ -122,3 +118,22 @@ class Example:
     where: str = field(default="", compare=False)  # its place in its file, for messages
     places: str = ""  # with folds, a digit for each: its place in `SPLITS`, or 3 for none
     status: str = ""  # `OUT_OF_REACH` or `FURTHER_LABEL`
+
+
+def trimmed(text: str, span: Span) -> Span:
+    """Without white space at either end."""
+    written = text[slice(*span)]
+    start = span[0] + len(written) - len(written.lstrip())
+    return start, start + len(written.strip())
+
+
+def composed(
+    text: str, bounds: Iterable[int], tidy: Callable[[str], str] = str
+) -> tuple[str, dict[int, int]]:
+    """What lies within the bounds, with composed accents, and where each bound then is.
+
+    It goes piece by piece, so that no two characters merge across an entity's boundary.
+    """
+    cuts = sorted({*bounds})
+    pieces = [unicodedata.normalize("NFC", tidy(text[start:end])) for start, end in pairwise(cuts)]
+    return "".join(pieces), dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))

@@ -12,9 +12,11 @@ from recli.shared.text import storable
 
 log = logging.getLogger("recli")
 
-_PACKED = r"(\.(gz|bz2|xz))?"
-_READABLE = re.compile(rf".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx|parquet){_PACKED}", re.IGNORECASE)
-_OTHER_DATA = re.compile(rf".*\.(arrow|feather|xls|xlsm|ods|zip|conll){_PACKED}", re.I)
+COMPRESSED = r"(\.(gz|bz2|xz))?"
+_READABLE = re.compile(
+    rf".*\.(csv|tsv|txt|jsonl|ndjson|json|xlsx|parquet){COMPRESSED}", re.IGNORECASE
+)
+_OTHER_DATA = re.compile(rf".*\.(arrow|feather|xls|xlsm|ods|zip|conll){COMPRESSED}", re.I)
 _PROSE = re.compile(r"(read.?me|licen[cs]e|copying|change(s|log)|citation)[^.]*(\.txt)?", re.I)
 _ABOUT_DATA = re.compile(
     r"label|relation|class|2id|id2|2name|read.?me|note|guide|instruction|legend|info|about|meta|"
@@ -88,7 +90,7 @@ def say_not_read(folder: str, names: Sequence[str]) -> None:
 
 
 def stem_of(path: Path) -> str:
-    return re.sub(rf"(?i)\.\w+{_PACKED}$", "", path.name)
+    return re.sub(rf"(?i)\.\w+{COMPRESSED}$", "", path.name)
 
 
 def _is_data(path: Path, holds_examples: Callable[[Path], bool]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from recli.shared.datasets.annotated.finding import Found, Source, layout_of
+from recli.shared.datasets.annotated.finding import Source, Sources, layout_of
 from recli.shared.datasets.annotated.reading import read_corpus
 from recli.shared.datasets.corpus import Corpus
 from recli.shared.datasets.example import SPLIT_NAMES, SPLITS, Example
@@ -33,7 +33,7 @@ def scan_rows(given: object, reading: Reading) -> Corpus:
             layout = layout_of(path, name, None)
             sources[split] = Source(path, name, Path(split or IN_MEMORY), layout)
         if all(source.layout for source in sources.values()):
-            return read_corpus(Found([*sources.values()], []), "The data", reading)
+            return read_corpus(Sources([*sources.values()], []), "The data", reading)
         scan = Scan(reading)
         for split, source in sources.items():
             entries = entries_of(source.path, source.name, reading)

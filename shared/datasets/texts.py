@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,7 @@ from recli.shared.datasets.annotated.finding import files_in_tree, find_annotate
 from recli.shared.datasets.annotated.reading import read_documents
 from recli.shared.datasets.bad_rows import BadRows
 from recli.shared.datasets.example import as_text
-from recli.shared.datasets.folders import say_not_read
+from recli.shared.datasets.folders import COMPRESSED, say_not_read
 from recli.shared.datasets.formats.headers import find_header
 from recli.shared.datasets.formats.json_view import as_json_lines, is_parquet, parquet_as_json
 from recli.shared.datasets.formats.rows import read_rows, top_rows
@@ -25,9 +25,8 @@ from recli.shared.datasets.records import Reading, Row
 from recli.shared.errors import InputError
 from recli.shared.text import TextFile, rereadable, storable
 
-_PACKED = r"(\.(gz|bz2|xz))?"
-_PLAIN = re.compile(rf"(?i).*\.(txt|text|md){_PACKED}|[^.]*").fullmatch
-_TABLE = re.compile(rf"(?i).*\.(csv|tsv|jsonl|ndjson|json|xlsx|parquet){_PACKED}").fullmatch
+_PLAIN = re.compile(rf"(?i).*\.(txt|text|md){COMPRESSED}|[^.]*").fullmatch
+_TABLE = re.compile(rf"(?i).*\.(csv|tsv|jsonl|ndjson|json|xlsx|parquet){COMPRESSED}").fullmatch
 _NOT_TEXT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pptx?|epub)").fullmatch
 
 
@@ -37,7 +36,7 @@ class Texts:
     def __init__(self, given: object, reading: Reading, stack: ExitStack) -> None:
         """`given` is a list of paths, or rows. What is unpacked stays until the `stack` closes."""
         self._reading, self._stack = replace(reading, needs_labels=False), stack
-        self._sources: list[Callable[[], Iterator[Document]]] = []
+        self._sources: list[Callable[[BadRows], Iterable[Document]]] = []
         self.bad_rows, self.files, self.are_annotated = BadRows(), list[Path](), True
         if isinstance(given, list) and given and all(isinstance(own, os.PathLike) for own in given):
             paths = [Path(own).expanduser() for own in given]
@@ -58,9 +57,8 @@ class Texts:
         return self._read(BadRows())
 
     def _read(self, bad_rows: BadRows) -> Iterator[Document]:
-        self._found_bad = bad_rows
         for source in self._sources:
-            yield from source()
+            yield from source(bad_rows)
 
     def _add(self, given: Path, short: str, has_others: bool) -> None:
         if not (given.exists() or str(given) == "-"):
@@ -88,7 +86,7 @@ class Texts:
         documents = [
             own for own, _ in read_documents(found, self._reading, Account(), self.bad_rows)
         ]
-        self._sources.append(documents.__iter__)
+        self._sources.append(lambda _: documents)
         self._sources += [partial(self._plain, p.path, p.name, storable(p.short)) for p in plain]
         self.files += [source.path for source in (*found.sources, *plain)]
         return True
@@ -123,21 +121,21 @@ class Texts:
             find_header(file, top[:1], self._reading) for top in top_rows(file).values()
         )
 
-    def _plain(self, path: Path, name: str, short: str) -> Iterator[Document]:
+    def _plain(self, path: Path, name: str, short: str, _: BadRows) -> Iterator[Document]:
         text = TextFile.open(path, self._reading.encoding, name).text()
         if text.startswith("%PDF-"):
             raise InputError(f"{name} is a PDF. Save it as a .txt file first.")
         yield Document(short, as_text(text))
 
     def _table(
-        self, rows: Callable[[], Iterator[Row]], name: str, noun: str, prefix: str
+        self, rows: Callable[[], Iterator[Row]], name: str, noun: str, prefix: str, bad: BadRows
     ) -> Iterator[Document]:
         for number, (where, values) in enumerate(rows(), 1):
             try:
                 if "text" not in (row := values()):
                     raise InputError("the text is missing. Give one, or see --column.")
             except InputError as error:
-                self._found_bad.add(name, where.replace("line", noun), str(error), "")
+                bad.add(name, where.replace("line", noun), str(error), "")
                 continue
             own = row.get("id", "").strip() or row.get("document", "").strip()
             yield Document(as_text(own or f"{prefix}row-{number}"), as_text(row["text"]))

@@ -367,20 +367,29 @@ class RefitJob(JobSpec):
         return self.model_dump()
 
 
-class TaggerJob(JobSpec):
+class _PlannedJob(JobSpec):
+    """Its planner knows what it costs."""
+
+    beats = True
+    planned: Outline = Field(Outline("", (), 0), exclude=True)
+
+    def outline(self) -> Outline:
+        return self.planned
+
+    def identity(self) -> object:
+        return self.model_dump()
+
+
+class TaggerJob(_PlannedJob):
     """Trains a model that finds entities. It reads text as the cells that it serves do."""
 
-    kind, queue, beats = "tagger", Queue.TRAIN, True
+    kind, queue = "tagger", Queue.TRAIN
     corpus_hash: str
     features: Features
     params: Params
     seed: int
     fold: int | None
     refit_epochs: int | None = None  # it then trains on dev too, and with folds on everything
-    planned: Outline = Field(Outline("", (), 0), exclude=True)
-
-    def outline(self) -> Outline:
-        return self.planned
 
     def identity(self) -> object:
         own = self.features
@@ -393,37 +402,27 @@ class TaggerJob(JobSpec):
         return self.features.vectors if isinstance(self.features, Lookup) else None
 
 
-class StrictJob(JobSpec):
+class StrictJob(_PlannedJob):
     """Scores a final run on the entities that a tagger has found."""
 
-    kind, queue, beats = "strict", Queue.TRAIN, True
+    kind, queue = "strict", Queue.TRAIN
     final: str
     tagger: str
-    planned: Outline = Field(Outline("", (), 0), exclude=True)
 
     def outline(self) -> Outline:
         return self.planned._replace(needs=[self.final, self.tagger])
 
-    def identity(self) -> object:
-        return self.model_dump()
 
-
-class ExtractJob(JobSpec):
+class ExtractJob(_PlannedJob):
     """Finds the triples of some documents. Both they and the model have been put in the store."""
 
-    kind, beats = "extract", True
+    kind = "extract"
     model: str
     documents: str
     entities: str | None  # what finds them, if not the model's tagger
+    has_ids: bool = False
     threshold: float | None
     window: int
-    planned: Outline = Field(Outline("", (), 0), exclude=True)
-
-    def outline(self) -> Outline:
-        return self.planned
-
-    def identity(self) -> object:
-        return self.model_dump()
 
     @property
     def uploads(self) -> list[str]:

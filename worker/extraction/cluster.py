@@ -54,6 +54,7 @@ def on_cluster(
                 model=model,
                 documents=store.put_arrays("documents", {}, stored, keep_local=False),
                 entities=entities,
+                has_ids=extraction.finder.has_ids,
                 threshold=extraction.threshold,
                 window=extraction.extractor.window,
                 planned=Outline(f"extract, shard {number}", (), seconds, "extract", memory, gain),
@@ -78,7 +79,7 @@ def _shards(batches: Iterator[list[Part]]) -> Iterator[list[list[Part]]]:
 
 def _entities(extraction: Extraction) -> str | None:
     if extraction.takes_given:
-        return GIVEN + " with ids" * extraction.finder.has_ids
+        return GIVEN
     if isinstance(extraction.finder, Listed):
         return NAMES
     return PIPELINE if extraction.finder.folder else None

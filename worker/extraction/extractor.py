@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recli.shared import pulse
 from recli.shared.datasets.annotated.answers import is_joined
-from recli.shared.datasets.annotated.document import UNTYPED, Entity
+from recli.shared.datasets.annotated.document import UNTYPED, Document, Entity
 from recli.shared.datasets.annotated.passages import (
     Passage,
     by_sentence,
@@ -17,7 +17,15 @@ from recli.shared.datasets.example import Example, Sentence
 from recli.shared.datasets.labels import spelling_of
 from recli.shared.errors import InputError
 from recli.worker.extraction.finders import Finder
-from recli.worker.extraction.parts import COLUMNS, ID_COLUMNS, Found, Part, Triple
+from recli.worker.extraction.parts import (
+    COLUMNS,
+    ID_COLUMNS,
+    Found,
+    Part,
+    Triple,
+    batches_of,
+    by_document,
+)
 from recli.worker.inference.classifier import Ensemble
 from recli.worker.inputs.examples import MASK
 from recli.worker.pipeline.knowledge.new_pairs import Edits
@@ -61,6 +69,11 @@ class Extractor:
         if name in self.types:
             return name
         return "" if name == UNTYPED else self._spellings.get(spelling_of(name), "")
+
+    def whole(self, documents: Iterable[Document]) -> Iterator[Found]:
+        """One for each document."""
+        batches = batches_of(documents, self.window)
+        return by_document(part for batch in batches for part in self.extract(batch))
 
     def extract(self, parts: Sequence[Part]) -> list[Found]:
         found, passages = [], []

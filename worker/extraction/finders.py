@@ -4,14 +4,13 @@ import importlib.metadata
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import spacy
 
 from recli.shared.datasets.annotated.document import UNTYPED, Document, Entity
-from recli.shared.datasets.example import Span
+from recli.shared.datasets.example import Span, trimmed
 from recli.shared.datasets.formats.offsets import cuts_word
 from recli.shared.datasets.name_lists import Named, read_names
 from recli.shared.downloads.parsers import PUBLISHED_NAME, fetch_parser, resolve_parser
@@ -40,9 +39,7 @@ class Tagged(Finder):
         self._tagger = tagger
 
     def find(self, documents: Sequence[Document]) -> list[list[Entity]]:
-        sentences = [(own.text, span) for own in documents for span in own.sentences or ()]
-        found = iter(self._tagger.find(self._tagger.tokenise(sentences)))
-        return [[*chain(*islice(found, len(own.sentences or ())))] for own in documents]
+        return self._tagger.find_in(documents, self._tagger.tokenise(documents))
 
 
 class Listed(Finder):
@@ -95,9 +92,10 @@ class Spacy(Finder):
         self.has_ids = any(own.factory in _WITH_IDS for own in about)
 
     def find(self, documents: Sequence[Document]) -> list[list[Entity]]:
+        texts = [document.text for document in documents]
         return [
-            [_entity(span) for span in doc.ents if span.text.strip()]
-            for doc in self._pipeline.pipe(document.text for document in documents)
+            [_entity(text, span) for span in doc.ents if span.text.strip()]
+            for text, doc in zip(texts, self._pipeline.pipe(texts), strict=True)
         ]
 
 
@@ -111,10 +109,11 @@ def _load(model: str | Path) -> Any:
         ) from error
 
 
-def _entity(span: Any) -> Entity:
-    start = span.end_char - len(span.text.lstrip())
+def _entity(text: str, span: Any) -> Entity:
     own = span.kb_id_ if span.kb_id_ not in ("", "NIL") else span.id_
-    return Entity(start, start + len(span.text.strip()), span.label_, canonical_name(own))
+    return Entity(
+        *trimmed(text, (span.start_char, span.end_char)), span.label_, canonical_name(own)
+    )
 
 
 def finder_for(given: object, site: Site, encoding: str | None = None) -> Finder:

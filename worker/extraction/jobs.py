@@ -66,8 +66,8 @@ def extract(job: Job, spec: ExtractJob) -> str:
         model = Ensemble(Path(folder, MODEL), job.site, job.device)
         if spec.entities is None:
             finder = own_finder(model)
-        elif spec.entities.startswith(GIVEN):
-            (finder := Finder()).has_ids = spec.entities != GIVEN
+        elif spec.entities == GIVEN:
+            (finder := Finder()).has_ids = spec.has_ids
         else:
             finder = finder_for(Path(folder, spec.entities), job.site)
         extractor, found = Extractor(model, finder, spec.threshold, spec.window), []

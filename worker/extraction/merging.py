@@ -2,10 +2,10 @@
 
 import json
 import sqlite3
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
+from recli.shared.datasets.labels import tidy_label
 from recli.worker.extraction.parts import Triple
 
 _ADD = """
@@ -15,17 +15,14 @@ _ADD = """
 """
 
 
-def name_of(triple: Triple, role: str) -> str:
-    """With composed accents and single spaces. Letter case stays, since Co is not CO."""
-    return unicodedata.normalize("NFC", " ".join(triple[role].split()))
-
-
 def merged(triples: Iterable[Triple]) -> Iterator[Triple]:
-    """The commonest first. An entity is known by its id, or else by its name."""
+    """The commonest first. An entity is known by its id, or else by its name: Co is not CO."""
     with closing(sqlite3.connect("")) as facts:  # a temporary file, so that memory stays constant
         facts.execute("CREATE TABLE fact (key TEXT UNIQUE, count, confidence, triple)")
         for own in triples:
-            ends = [own.get(f"{role}_id") or [name_of(own, role)] for role in ("subject", "object")]
+            ends = [
+                own.get(f"{role}_id") or [tidy_label(own[role])] for role in ("subject", "object")
+            ]
             key = json.dumps([*ends, own["predicted"]])
             facts.execute(_ADD, (key, own["confidence"], json.dumps(own)))
         for count, triple in facts.execute("SELECT count, triple FROM fact ORDER BY 1 DESC, rowid"):

@@ -8,16 +8,15 @@ from recli.shared.datasets.annotated.document import Document, Entity, Relation
 from recli.shared.datasets.annotated.matching import relation_matches
 from recli.shared.site import Site
 from recli.worker.extraction.extractor import Extractor
-from recli.worker.extraction.parts import Triple, batches_of, by_document, span_of
+from recli.worker.extraction.parts import Triple, span_of
 from recli.worker.extraction.run import own_finder
 from recli.worker.inference.classifier import Ensemble
 
 
 def extracted(extractor: Extractor, documents: Sequence[Document]) -> list[Document]:
-    batches = batches_of(documents, extractor.window)
     return [
         Document(own.document, own.text, own.entities, list(map(_relation, own.triples)))
-        for own in by_document(part for batch in batches for part in extractor.extract(batch))
+        for own in extractor.whole(documents)
     ]
 
 

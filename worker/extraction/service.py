@@ -13,10 +13,10 @@ from recli.shared.datasets.unlabelled import examples_to_predict
 from recli.shared.errors import InputError
 from recli.worker.extraction.extractor import Extractor
 from recli.worker.extraction.finders import Finder
-from recli.worker.extraction.parts import Found, batches_of, by_document
+from recli.worker.extraction.parts import Found
 from recli.worker.extraction.run import own_finder
 from recli.worker.inference.classifier import Ensemble
-from recli.worker.inference.predicting import Prediction
+from recli.worker.inference.predicting import Prediction, check_ids
 from recli.worker.pipeline.knowledge.new_pairs import Edits
 
 Request = Sequence[Any]  # its texts
@@ -24,7 +24,7 @@ Request = Sequence[Any]  # its texts
 
 class Service:
     def __init__(self, model: Ensemble, finder: Finder | None, threshold: float | None) -> None:
-        self._model, self.labels = model, model.manifest.labels
+        self._model = model
         self._extractor, self.why_no_extraction = None, ""
         try:
             self._extractor = Extractor(model, finder or own_finder(model), threshold)
@@ -50,7 +50,7 @@ class Service:
         for texts in requests:
             examples = examples_to_predict(list(texts), Reading(), (), ()) if texts else Corpus()
             if examples:
-                Prediction(self._model, examples, Edits(), any_language=True)  # refuses its own
+                check_ids(self._model, examples)  # another request's would hide their lack
             for example in examples:
                 together.add(replace(example, label="", status=""))
             sizes.append(len(examples))
@@ -67,8 +67,7 @@ class Service:
             for texts in requests
             for number, text in enumerate(texts, 1)
         )
-        batches = batches_of(documents, extractor.window)
-        found = by_document(part for batch in batches for part in extractor.extract(batch))
+        found = extractor.whole(documents)
         return [list(islice(found, len(texts))) for texts in requests]
 
 

@@ -49,6 +49,7 @@ class Ensemble:
         self.semantic = {name: v for own in manifests for name, v in own.semantic.items()}
         self.needs_ids = any(own.knowledge and not own.knowledge.wordnet for own in manifests)
         self.has_tagger = self.manifest.tagger is not None
+        self._inputs = [m.model_dump_json(include={*PipelineSpec.model_fields}) for m in manifests]
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -73,8 +74,7 @@ class Ensemble:
         """For each member. Those that are alike share theirs."""
         found: dict[str, Prepared] = {}
         prepared = []
-        for member, own in zip(self.members, knowledge, strict=True):
-            key = member.manifest.model_dump_json(include={*PipelineSpec.model_fields})
+        for member, key, own in zip(self.members, self._inputs, knowledge, strict=True):
             if own or key not in found:
                 found[key] = self.pipeline.run(member.manifest, examples, own, imported)
             prepared.append(found[key])

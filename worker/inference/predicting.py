@@ -32,6 +32,14 @@ from recli.worker.pipeline.steps import Prepared
 _NAMED = 10
 
 
+def check_ids(model: Ensemble, examples: Corpus) -> None:
+    if model.needs_ids and not any(any(e.entities) for e in examples):
+        raise InputError(
+            "This model needs entity ids. Add the columns subject_id and object_id, or for one "
+            "sentence give --ids."
+        )
+
+
 class Prediction:
     def __init__(self, model: Ensemble, examples: Corpus, edits: Edits, any_language: bool) -> None:
         self._model, self._manifest, self.examples = model, model.manifest, examples
@@ -43,11 +51,7 @@ class Prediction:
         self._knowledge = [member.knowledge(edits) for member in model.members]
         self._semantic = model.semantic
         self._has_paths = bool(specs and specs[0].hops)
-        if model.needs_ids and not any(any(e.entities) for e in examples):
-            raise InputError(
-                "This model needs entity ids. Add the columns subject_id and object_id, or for one "
-                "sentence give --ids."
-            )
+        check_ids(model, examples)
         questions = (Question(e.label, e.status, e.sentence.types) for e in examples)
         joined = set(self._manifest.joined_types or ()) if self._manifest.skips_types else None
         self._rules = Answers(questions, joined, self._manifest.negative_label)

@@ -1,6 +1,7 @@
 """Finds a sentence's entities with a trained tagger."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from recli.shared import pulse
-from recli.shared.datasets.annotated.document import Entity
+from recli.shared.datasets.annotated.document import Document, Entity
 from recli.shared.datasets.example import MAX_SENTENCE_CHARACTERS, Span
 from recli.shared.specs.finetune import FinetuneConfig
 from recli.shared.specs.pipeline import Features, Lookup, Text
@@ -45,8 +46,9 @@ class Tagger:
         self.network = TaggerNetwork(FinetuneConfig.of(params), shape, width, encoder)
         self.network.to(pipeline.device)
 
-    def tokenise(self, sentences: Sequence[tuple[str, Span]]) -> list[Tokenised]:
-        """Each is given as its document's text, and its place in that."""
+    def tokenise(self, documents: Sequence[Document]) -> list[Tokenised]:
+        """Their sentences, which have been found."""
+        sentences = [(own.text, span) for own in documents for span in own.sentences or ()]
         spans = [
             token_spans(text, (a, min(b, a + MAX_SENTENCE_CHARACTERS)), self.shape.by_letter)
             for text, (a, b) in sentences
@@ -65,8 +67,15 @@ class Tagger:
         frozen = None if vectors is None else vectors.to(self._pipeline.device, torch.float32)
         return self.network([own.words for own in sentences], frozen)
 
+    def find_in(
+        self, documents: Sequence[Document], sentences: Sequence[Tokenised]
+    ) -> list[list[Entity]]:
+        """Each document's entities. `sentences` are what `tokenise` has made of them."""
+        found = iter(self._find(sentences))
+        return [[*chain(*islice(found, len(own.sentences or ())))] for own in documents]
+
     @torch.no_grad()
-    def find(self, sentences: Sequence[Tokenised]) -> list[list[Entity]]:
+    def _find(self, sentences: Sequence[Tokenised]) -> list[list[Entity]]:
         """Of spans that clash, the likelier one stays."""
         self.network.eval()
         found: list[list[Entity]] = [[] for _ in sentences]

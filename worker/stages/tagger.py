@@ -1,22 +1,18 @@
 """The job that trains a tagger."""
 
-import logging
 from dataclasses import asdict
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from recli.shared.datasets.annotated.matching import entity_matches
 from recli.shared.errors import RecliError
 from recli.shared.specs.jobs import TaggerJob
 from recli.shared.store.documents import load_documents
 from recli.worker.pipeline.tagging import Tagger
-from recli.worker.stages.checkpoints import Checkpoints
 from recli.worker.stages.context import Job
-from recli.worker.stages.train import report_long_epochs
+from recli.worker.stages.train import train_without_a_run
 from recli.worker.training.loop import Diverged
 from recli.worker.training.tagger_trainer import TaggerTrainer, Unseen
-
-log = logging.getLogger("recli")
 
 
 def tagger(job: Job, spec: TaggerJob) -> str:
@@ -31,19 +27,14 @@ def tagger(job: Job, spec: TaggerJob) -> str:
     )
     train = splits.pop("train")
     trainer = TaggerTrainer(make, train, splits.get("dev", ()), epochs, spec.seed, job.device)
-    report_long_epochs(job, trainer, last := spec.refit_epochs or epochs)
-    checkpoints = Checkpoints.in_report(job)
-    checkpoints.resume(trainer)
     try:
-        for number, loss, score, _ in islice(trainer.epochs(), last - trainer.epochs_done):
-            log.info("Epoch %d: loss %.4f, dev F1 %.4f", number, loss, score)
-            if number < last:
-                checkpoints.save_if_due(trainer)
-            job.add_to_report(progress=f"epoch {number}/{last}")
+        checkpoints = train_without_a_run(job, trainer, spec.refit_epochs or epochs)
     except Diverged as error:
         raise RecliError(str(error)) from None
-    trainer.return_to_best()
-    found = {split: Unseen(trainer.tagger, own).tagged() for split, own in splits.items()}
+    found = {
+        split: trainer.best_dev() if split == "dev" else Unseen(trainer.tagger, own).tagged()
+        for split, own in splits.items()
+    }
     stored = {split: [own.stored() for own in tagged] for split, tagged in found.items()}
     meta = {"params": spec.params, "shape": asdict(trainer.tagger.shape), "found": stored}
     name = job.publish(trainer.model.state_dict(), meta)

@@ -5,6 +5,7 @@ import math
 import socket
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,20 @@ def report_long_epochs(job: Job, trainer: TrainingLoop, epochs: int) -> None:
     trainer.within_epoch.append(
         lambda share: report(10 * trainer.epochs_done + math.floor(10 * share))
     )
+
+
+def train_without_a_run(job: Job, trainer: TrainingLoop, epochs: int) -> Checkpoints:
+    """It stops after that many, and returns to the best. The job's report names its checkpoint."""
+    report_long_epochs(job, trainer, epochs)
+    checkpoints = Checkpoints.in_report(job)
+    checkpoints.resume(trainer)
+    for number, loss, score, _ in islice(trainer.epochs(), epochs - trainer.epochs_done):
+        log.info("Epoch %d: loss %.4f%s", number, loss, f", dev {score:.4f}" * bool(score))
+        if number < epochs:
+            checkpoints.save_if_due(trainer)
+        job.add_to_report(progress=f"epoch {number}/{epochs}")
+    trainer.return_to_best()
+    return checkpoints
 
 
 class _Training:

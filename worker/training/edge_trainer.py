@@ -39,7 +39,7 @@ class EdgeTrainer(TrainingLoop):
         self._bank, self._lengths = bank, np.diff(bank.offsets)
         self.model = EdgeNetwork(bank.features.width, len(bank.gold.types)).to(self._device)
         self._optimiser = torch.optim.AdamW(
-            self.model.parameters(), betas=(0.9, 0.98), weight_decay=0.1, fused=True
+            self.model.parameters(), _LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.1, fused=True
         )
         lengths = self._lengths[bank.splits["train"]]
         self._batch_size = min(_TOKENS_PER_STEP, int(lengths.sum()) // _FEWEST_STEPS + 1)
@@ -92,9 +92,7 @@ class EdgeTrainer(TrainingLoop):
             loss = loss + functional.cross_entropy(logits, classes, reduction="sum")
         (loss / self._batch_size).backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), 1, foreach=True)
-        share = rise_and_fall(self._step, self._steps, warm_up_share=0.05)
-        self._optimiser.param_groups[0]["lr"] = _LEARNING_RATE * share
-        self._step += 1
+        self._begin_step(rise_and_fall(self._step, self._steps, warm_up_share=0.05))
         self._update_weights()
         return loss.detach()
 

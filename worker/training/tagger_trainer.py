@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
@@ -65,19 +65,19 @@ class Unseen:
 
     def __init__(self, tagger: Tagger, documents: Sequence[Document]) -> None:
         self._tagger, self.documents = tagger, documents
-        self._sentences = [sentences_of(replace(own, entities=())) for own in documents]
+        self._plain = [_cut(replace(own, entities=(), relations=())) for own in documents]
 
     @cached_property
     def _tokenised(self) -> list[Tokenised]:
-        both = zip(self.documents, self._sentences, strict=True)
-        return self._tagger.tokenise([(own.text, span) for own, spans in both for span in spans])
+        return self._tagger.tokenise(self._plain)
 
     def tagged(self) -> list[Document]:
-        found = iter(self._tagger.find(self._tokenised))
-        return [
-            Document(own.id, own.text, [*chain(*islice(found, len(spans)))], (), spans)
-            for own, spans in zip(self.documents, self._sentences, strict=True)
-        ]
+        both = zip(self._plain, self._tagger.find_in(self._plain, self._tokenised), strict=True)
+        return [replace(own, entities=found) for own, found in both]
+
+
+def _cut(document: Document) -> Document:
+    return replace(document, sentences=sentences_of(document))
 
 
 class TaggerTrainer(TrainingLoop):
@@ -95,16 +95,13 @@ class TaggerTrainer(TrainingLoop):
         super().__init__(epochs, seed, device)
         self.tagger = make(shape_of(train))
         self.model, self._dev = self.tagger.network, Unseen(self.tagger, dev)
-        sentences, entities = [], []
-        for own in train:
-            spans = sentences_of(own)
-            sentences += [(own.text, span) for span in spans]
-            entities += by_sentence(spans, own.entities)
-        self._sentences = self.tagger.tokenise(sentences)
+        self._sentences = self.tagger.tokenise(cut := list(map(_cut, train)))
+        entities = (some for own in cut for some in by_sentence(own.sentences or (), own.entities))
         self._gold = list(map(self._spans, self._sentences, entities))
         self._optimiser = torch.optim.AdamW(self.model.parameter_groups(), fused=True)
-        self._steps = epochs * math.ceil(len(sentences) / self.model.config.batch_size)
+        self._steps = epochs * math.ceil(len(self._sentences) / self.model.config.batch_size)
         self._is_prepared = False
+        self._tagged_dev: dict[int, list[Document]] = {}  # of the best epoch and the latest
 
     def _spans(self, sentence: Tokenised, entities: list[Entity]) -> list[tuple[int, int, int]]:
         """Each one's first token, length and class. One that cuts a token takes all of it."""
@@ -115,8 +112,14 @@ class TaggerTrainer(TrainingLoop):
                 found.append((first, end - first, 1 + shape.types.index(entity.type)))
         return found
 
+    def best_dev(self) -> list[Document]:
+        """After `return_to_best`. It is tagged again only if the training has been resumed."""
+        return self._tagged_dev.get(self.best_epoch or 0) or self._dev.tagged()
+
     def _score_dev(self) -> float:
-        return entity_matches(self._dev.documents, self._dev.tagged()).f1
+        self._tagged_dev = {n: own for n, own in self._tagged_dev.items() if n == self.best_epoch}
+        found = self._tagged_dev[self.epochs_done] = self._dev.tagged()
+        return entity_matches(self._dev.documents, found).f1
 
     def _train_epoch(self) -> float:
         if self.model.encoder is not None and not self._is_prepared:

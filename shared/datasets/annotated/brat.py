@@ -23,10 +23,8 @@ def brat_draft(text: str, annotations: str, name: str) -> Draft:
                 f"line {number} is not in brat's format: {line[:80]!r}. Mend or remove it."
             ) from None
     draft.links = [
-        link._replace(source=triggers.get(str(link.source), link.source))._replace(
-            target=triggers.get(str(link.target), link.target)
-        )
-        for link in draft.links
+        Link(triggers.get(str(source), source), triggers.get(str(target), target), label, directed)
+        for source, target, label, directed in draft.links
     ]
     for key, entity_id in ids.items():
         if (key := triggers.get(key, key)) in draft.marks:

@@ -30,21 +30,22 @@ class Excerpt(NamedTuple):
 
 def thinned(corpus: AnnotatedCorpus, split: Split) -> Split:
     """Train loses what no model is asked about. Dev and test stay whole."""
+    types = corpus.type_pairs()
     if split.folds:
-        return replace(split, folds=[_thinned(corpus, places) for places in split.folds])
-    places = _thinned(corpus, split.places)
+        return replace(split, folds=[_thinned(corpus, types, places) for places in split.folds])
+    places = _thinned(corpus, types, split.places)
     if not (lost := int(((places != split.places) & corpus.is_reached).sum())):
         return replace(split, places=places)
     note = f"Training leaves out {lost:,} negatives whose types no relation joins."
     return Split(places, [*split.notes, note])
 
 
-def _thinned(corpus: AnnotatedCorpus, given: np.ndarray) -> np.ndarray:
+def _thinned(corpus: AnnotatedCorpus, types: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Of the pairs of types that nothing joins, it keeps as many as there are relations.
 
     A model then knows them if it is given entities without types.
     """
-    places, types = given.copy(), corpus.type_pairs()
+    places = given.copy()
     places[(given == TRAIN) & ~corpus.is_reached] = NOWHERE
     is_train = places == TRAIN
     is_related = is_train & corpus.is_telling

@@ -52,12 +52,12 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Found:
+class Sources:
     sources: list[Source]
     others: list[Source]  # the files that have no annotations
 
 
-def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack) -> Found | None:
+def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack) -> Sources | None:
     """`None` for any other data. An archive stays unpacked until the `stack` closes."""
     if path.is_file() and _is_archive(path):
         if found := find_annotated(_unpacked(path, name, stack), name, encoding, stack):
@@ -67,8 +67,8 @@ def find_annotated(path: Path, name: str, encoding: str | None, stack: ExitStack
         )
     if not path.is_dir():
         layout = layout_of(path, name, encoding)
-        return Found([Source(path, name, Path(Path(name).name), layout)], []) if layout else None
-    found = Found([], [])
+        return Sources([Source(path, name, Path(Path(name).name), layout)], []) if layout else None
+    found = Sources([], [])
     for file in files_in_tree(path):
         within = file.relative_to(path)
         if _is_table_of_a_split(within) and not layout_of(file, name, encoding, refuses=False):

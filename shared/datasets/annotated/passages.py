@@ -1,14 +1,13 @@
 """The pairs of a text's entities, each with the passage that a model reads for it."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, permutations
+from itertools import permutations
 
 from recli.shared.datasets.annotated.document import Entity
-from recli.shared.datasets.example import MAX_SENTENCE_CHARACTERS, Sentence, Span, as_text
+from recli.shared.datasets.example import MAX_SENTENCE_CHARACTERS, Sentence, Span, as_text, composed
 from recli.shared.datasets.tokens import BRACKETS
 
 MOST_ENTITIES = 150  # in a sentence, whose pairs grow with their square
@@ -29,12 +28,9 @@ class Passage:
 
     @classmethod
     def of(cls, text: str, span: Span, entities: Sequence[Entity], later: int = 0) -> Passage:
-        # Piece by piece, so that no two characters merge across an entity's boundary.
-        cuts = sorted({*span, *(bound for entity in entities for bound in entity.span)})
-        pieces = [_tidy(text[start:end]) for start, end in pairwise(cuts)]
-        moved = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
-        places = [(moved[entity.start], moved[entity.end]) for entity in entities]
-        return cls(span, "".join(pieces), entities, places, later)
+        bounds = [*span, *(bound for entity in entities for bound in entity.span)]
+        tidy, moved = composed(text, bounds, _unescaped)
+        return cls(span, tidy, entities, [(moved[e.start], moved[e.end]) for e in entities], later)
 
     def pairs(self) -> Iterator[tuple[int, int]]:
         """The numbers of each subject and object."""
@@ -75,6 +71,5 @@ def passages_of(
                 yield Passage.of(text, span, own)
 
 
-def _tidy(text: str) -> str:
-    plain = _ESCAPE.sub(lambda found: BRACKETS[found[0]], as_text(text))
-    return unicodedata.normalize("NFC", plain)
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda found: BRACKETS[found[0]], as_text(text))

@@ -12,7 +12,7 @@ from recli.shared.datasets.annotated.brat import brat_draft
 from recli.shared.datasets.annotated.corpus import AnnotatedCorpus
 from recli.shared.datasets.annotated.document import Document
 from recli.shared.datasets.annotated.drafts import Draft
-from recli.shared.datasets.annotated.finding import BRAT, FROM_JSON, WEBANNO, Found, Source
+from recli.shared.datasets.annotated.finding import BRAT, FROM_JSON, WEBANNO, Source, Sources
 from recli.shared.datasets.annotated.settling import Settler
 from recli.shared.datasets.annotated.webanno import webanno_draft
 from recli.shared.datasets.bad_rows import BadRows
@@ -37,7 +37,7 @@ class _Text:
     records: int = 0
 
 
-def read_corpus(found: Found, name: str, reading: Reading) -> AnnotatedCorpus:
+def read_corpus(found: Sources, name: str, reading: Reading) -> AnnotatedCorpus:
     corpus, label_places = AnnotatedCorpus(Account(), reading.window), dict[str, str]()
     say_not_read(name, [storable(other.short) for other in found.others])
     for document, is_annotated in read_documents(found, reading, corpus.account, corpus.bad_rows):
@@ -54,7 +54,7 @@ def read_corpus(found: Found, name: str, reading: Reading) -> AnnotatedCorpus:
 
 
 def read_documents(
-    found: Found, reading: Reading, account: Account, bad_rows: BadRows
+    found: Sources, reading: Reading, account: Account, bad_rows: BadRows
 ) -> Iterator[tuple[Document, bool]]:
     """Each with whether it has been annotated."""
     texts = _texts(found, reading, account, bad_rows)
@@ -78,7 +78,7 @@ def read_documents(
         yield document, bool(settled)
 
 
-def _texts(found: Found, reading: Reading, account: Account, bad_rows: BadRows) -> list[_Text]:
+def _texts(found: Sources, reading: Reading, account: Account, bad_rows: BadRows) -> list[_Text]:
     texts: dict[Hashable, _Text] = {}
     splits = _splits(found.sources, reading.needs_labels)
     for source, split in zip(found.sources, splits, strict=True):

@@ -9,7 +9,7 @@ import regex
 import sentencex
 
 from recli.shared.datasets.annotated.document import Document, Entity
-from recli.shared.datasets.example import Span
+from recli.shared.datasets.example import Span, trimmed
 from recli.shared.datasets.language import language_of
 
 LONGEST_SENTENCE = 2000  # characters. A longer one is cut at a space
@@ -26,8 +26,9 @@ _ABBREVIATION = regex.compile(r"(?<![\w°])((\p{Lu}\.)+|M[sx]\.)\s*$").search
 
 def sentences_of(document: Document) -> list[Span]:
     """Those that its format gives, or else those of its text. None cuts one of its entities."""
-    found = split_sentences(document.text) if document.sentences is None else document.sentences
-    return keeping_whole(_trimmed(document.text, found), document.entities)
+    text, given = document.text, document.sentences
+    found = split_sentences(text) if given is None else _trimmed(text, given)
+    return keeping_whole(found, document.entities)
 
 
 def split_sentences(text: str) -> list[Span]:
@@ -55,8 +56,7 @@ def keeping_whole(sentences: Sequence[Span], entities: Iterable[Entity]) -> list
 
 
 def _trimmed(text: str, spans: Iterable[Span]) -> list[Span]:
-    stripped = ((end, text[start:end].lstrip()) for start, end in spans)
-    return [(end - len(own), end - len(own) + len(own.rstrip())) for end, own in stripped if own]
+    return [(start, end) for start, end in (trimmed(text, span) for span in spans) if start < end]
 
 
 def _stretches(text: str) -> Iterator[Span]:

@@ -7,7 +7,7 @@ from recli.shared.datasets.annotated.account import ENTITIES, RELATIONS, Account
 from recli.shared.datasets.annotated.document import UNTYPED, Entity, Relation
 from recli.shared.datasets.annotated.drafts import Draft, Mark
 from recli.shared.datasets.annotated.sentences import LONGEST_SENTENCE
-from recli.shared.datasets.example import Span, as_text
+from recli.shared.datasets.example import Span, as_text, trimmed
 from recli.shared.datasets.labels import says_no_relation, tidy_label
 from recli.shared.knowledge.names import canonical_name
 
@@ -99,9 +99,7 @@ class Settler:
 
 def _span(text: str, mark: Mark) -> Span:
     """From its first fragment to its last, without white space at either end."""
-    start, end = min(a for a, _ in mark.fragments), max(b for _, b in mark.fragments)
-    mention = text[start:end].lstrip()
-    return end - len(mention), end - len(mention) + len(mention.rstrip())
+    return trimmed(text, (min(a for a, _ in mark.fragments), max(b for _, b in mark.fragments)))
 
 
 def _unusable(span: Span) -> str:
