@@ -133,15 +133,21 @@ def _state_of(job_states: set[JobState], cancelled: bool) -> JobState:
 def _seconds_left(
     totals: Sequence[sa.Row[Any]], running: Sequence[sa.Row[Any]], slots: int
 ) -> float:
-    """The planned costs, scaled by how long finished jobs of the same class really took."""
+    """The planned costs, scaled by how long jobs of the same class really take.
+
+    A long training says itself how long it has left.
+    """
     done = [total for total in totals if total.state == JobState.DONE]
     overall = (sum(t.seconds for t in done) + 10) / (sum(t.cost for t in done) + 10)
-    measured = {total.cost_class: total.seconds / total.cost for total in done}
+    now = utc_now()
+    spent = {j.id: (now - j.started_at).total_seconds() for j in running}
+    said = {j.id: left for j in running if (left := (j.report or {}).get("seconds_left"))}
+    measured = {j.cost_class: (spent[j.id] + said[j.id]) / j.cost for j in running if j.id in said}
+    measured |= {total.cost_class: total.seconds / total.cost for total in done}
     pending = [total for total in totals if total.state in (JobState.WAITING, JobState.QUEUED)]
     to_start = sum(total.cost * measured.get(total.cost_class, overall) for total in pending)
-    now = utc_now()
     to_finish = [
-        max(j.cost * measured.get(j.cost_class, overall) - (now - j.started_at).total_seconds(), 1)
+        said.get(j.id) or max(j.cost * measured.get(j.cost_class, overall) - spent[j.id], 1)
         for j in running
     ]
     jobs = sum(total.jobs for total in pending) + len(running)

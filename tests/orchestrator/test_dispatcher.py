@@ -200,6 +200,18 @@ def test_the_time_left_follows_the_jobs_that_have_finished(database):
     assert 8 * 100 / 2 <= read_progress(database, grid.id).seconds_left < 8 * 200 / 2
 
 
+def test_the_time_left_follows_a_long_training_before_any_has_finished(database):
+    grid = submit(database, seeds=4)
+    prepare(database)
+    announce(database, "w", ["cpu"] * 2)
+    lease = claim(database)
+    with database.exclusive() as connection:
+        own = {"started_at": utc_now() - timedelta(seconds=1000), "report": {"seconds_left": 5000}}
+        connection.execute(job.update().where(job.c.id == lease.job_id).values(own))
+    left = read_progress(database, grid.id).seconds_left
+    assert left == pytest.approx((5000 + 3 * 6000) / 2, rel=0.05)
+
+
 def test_tls_checks_the_certificate_and_errors_hide_the_password(redis_server, monkeypatch):
     monkeypatch.setenv("RECLI_BROKER_URL", redis_server.tls_url)
     monkeypatch.setenv("CELERY_BROKER_URL", "memory://")

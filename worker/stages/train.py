@@ -3,6 +3,7 @@
 import logging
 import math
 import socket
+import time
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from itertools import islice
@@ -109,11 +110,16 @@ def save_weights(
 
 
 def report_long_epochs(job: Job, trainer: TrainingLoop, epochs: int) -> None:
-    """`status` then shows each tenth of one."""
+    """`status` then shows each tenth of one, and the time left at this attempt's pace."""
+    reached: dict[int, float] = {}
 
     @cache
     def report(tenths: int) -> None:
-        job.add_to_report(progress=f"epoch {tenths / 10:g}/{epochs}")
+        reached[tenths], left = time.monotonic(), None
+        if tenths > (first := min(reached)):
+            pace = (reached[tenths] - reached[first]) / (tenths - first)
+            left = 1 + int(pace * (10 * epochs - tenths))
+        job.add_to_report(progress=f"epoch {tenths / 10:g}/{epochs}", seconds_left=left)
 
     trainer.within_epoch.append(
         lambda share: report(10 * trainer.epochs_done + math.floor(10 * share))

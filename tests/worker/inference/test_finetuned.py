@@ -97,6 +97,7 @@ def test_a_run_that_dies_within_an_epoch_resumes_to_the_same_predictions(
             save(self, trainer)
         if trainer.steps_done == 6 and self._job.lease.token == 1:
             assert "epoch 1.5/2" in run("status").stdout
+            assert self._job.last_report()["seconds_left"] > 0
             leases.release(sqlite, self._job.lease, leases.Ending.SETBACK)
             raise KeyboardInterrupt
 
