@@ -20,6 +20,7 @@ from recli.shared.versions import CODE
 from recli.worker.extraction.extractor import Extractor
 from recli.worker.extraction.finders import Finder, Listed, Tagged
 from recli.worker.extraction.parts import Found, Part, batches_of
+from recli.worker.hardware.heap import release_free_memory
 from recli.worker.inference.classifier import Ensemble
 
 log = logging.getLogger("recli")
@@ -60,7 +61,9 @@ class Extraction:
 
     def batches(self) -> Iterator[list[Part]]:
         documents = (own if self.takes_given else replace(own, entities=()) for own in self.texts)
-        return batches_of(documents, self.extractor.window)
+        for batch in batches_of(documents, self.extractor.window):
+            yield batch
+            release_free_memory()
 
     def here(self, journal: Path | None = None) -> Iterator[Found]:
         """In this process. What a `journal` has of the same work is not done again."""

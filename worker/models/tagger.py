@@ -18,7 +18,7 @@ from recli.worker.inputs.pieces import Pretrained, of_sentences
 from recli.worker.inputs.ragged import expand, offsets_of
 from recli.worker.models.backends.dropout import dropout
 from recli.worker.models.backends.messages import largest_of_rows, on_device_of, rows_of, sum_rows
-from recli.worker.models.backends.products import Linear
+from recli.worker.models.backends.products import Linear, activated
 from recli.worker.models.finetune.encoders import make_encoder
 from recli.worker.models.finetune.marking import Passes
 from recli.worker.models.finetune.weights import leave_out_frozen, parameter_groups
@@ -92,7 +92,7 @@ class TaggerNetwork(nn.Module):
             parts[2].contiguous(), expand(firsts, lengths)[0], offsets_of(lengths)[:-1]
         )
         hidden = first + last + left * right + within + rows_of(self.lengths, lengths - 1)
-        return self.types(dropout(functional.gelu(hidden), rate))
+        return self.types(dropout(activated(functional.gelu, hidden), rate))
 
     def passes(self, sentences: Sequence[Words]) -> tuple[Passes, np.ndarray, np.ndarray]:
         """With each token's pieces in turn, and their counts. A long sentence takes several."""

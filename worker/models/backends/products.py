@@ -111,6 +111,15 @@ def _transposed(rows: Tensor) -> Tensor:
     return torch.channel_shuffle(pixel, count).view(-1, count)
 
 
+def activated(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+    """In few shapes, since a CPU keeps a GELU kernel for each. It may overwrite `rows`."""
+    if rows.requires_grad or not rows.is_cpu:
+        return function(rows)
+    for some in rows.split(_LARGEST_STEP):
+        some.copy_(function(some))
+    return rows
+
+
 def _joined(parts: list[Tensor]) -> Tensor:
     return parts[0] if len(parts) == 1 else torch.cat(parts)
 

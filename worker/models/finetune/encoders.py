@@ -16,6 +16,7 @@ from recli.worker.inputs.pieces import Pretrained, first_position
 from recli.worker.inputs.ragged import similar_lengths
 from recli.worker.models.backends.dropout import dropout
 from recli.worker.models.backends.messages import on_device_of, rows_of
+from recli.worker.models.backends.products import activated
 from recli.worker.models.finetune.marking import Passes
 from recli.worker.models.finetune.precision import MixedLinears, linear
 from recli.worker.models.finetune.remembered import Remembered
@@ -150,7 +151,7 @@ class PackedEncoder(Encoder):
             states = norm(
                 states + dropout(self._linear(output, attended.index_select(0, every)), rate)
             )
-            inner = activation(self._linear(widen, states))
+            inner = activated(activation, self._linear(widen, states))
             states = last_norm(states + dropout(self._linear(narrow, inner), rate))
         return states
 

@@ -11,7 +11,7 @@ from recli.worker.inputs.examples import ROLES
 from recli.worker.inputs.parses import Passage
 from recli.worker.models.backends.dropout import dropout
 from recli.worker.models.backends.messages import rows_of
-from recli.worker.models.backends.products import Linear
+from recli.worker.models.backends.products import Linear, activated
 
 _WIDTH = 512
 _GAPS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36])  # in tokens. Overlapping is one more
@@ -43,7 +43,7 @@ class PairwiseClassifier(nn.Module):
             halves.append((project(dropout(own, rate)) + types).chunk(2, 1))
         (subject, left), (object, right) = halves
         between = self.rest(dropout(rest, rate)) + rows_of(self.gaps, _gaps(passages))
-        hidden = functional.gelu(subject + object + left * right + between)
+        hidden = activated(functional.gelu, subject + object + left * right + between)
         return self.labels(dropout(hidden, rate))
 
     @property
