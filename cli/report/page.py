@@ -110,7 +110,9 @@ def _contents(database: Database, grid: GridRecord, styled: ExitStack) -> dict[s
 
 
 def _drawn(graph: SentenceGraph) -> Figure | None:
-    return drawing.figure_of(graph) if len(graph.words) <= drawing.MOST_WORDS else None
+    """Without edges, it would only repeat the sentence."""
+    is_drawn = graph.edges and len(graph.words) <= drawing.MOST_WORDS
+    return drawing.figure_of(graph) if is_drawn else None
 
 
 def _pieces(row: Predicted) -> Iterator[tuple[str, str]]:

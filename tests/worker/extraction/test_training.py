@@ -75,7 +75,8 @@ def test_the_strict_score_is_that_of_extract_on_plain_text(lives, at_home, tmp_p
     assert cell["strict_test_mean"] == pytest.approx(strict) and 0.2 < strict < cell["test_mean"]
     assert f"strict micro-F1 of {strict:.3f}" in (lives / "model" / "README.md").read_text()
     run("report", "--out", tmp_path / "report.html")
-    assert f"<td>{strict:.3f}</td>" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert f"<td>{strict:.3f}</td>" in page and "The sentence's graph" not in page
 
 
 def test_the_worst_errors_are_answers_of_the_model_however_sure(lives, tmp_path):
