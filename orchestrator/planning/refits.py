@@ -19,7 +19,7 @@ def refit_job(final: JobRecord, run: RunRecord, epochs: int) -> RefitJob:
         params=run.params,
         seed=run.seed,
         epochs=epochs,
-        cell=_outline(final),
+        planned=_outline(final),
     )
 
 

@@ -350,23 +350,6 @@ class FinalJob(TrainingJob):
         return self.cell._replace(title=title, needs=search or self.cell.needs)
 
 
-class RefitJob(JobSpec):
-    """Trains a final run's model again, on its dev examples too. With folds, on all examples."""
-
-    kind, queue, beats = "refit", Queue.TRAIN, True
-    recipe: str
-    params: Params
-    seed: int
-    epochs: int  # where it stops. The rate's schedule is that of `params`
-    cell: Outline = Field(Outline("", (), 0), exclude=True)
-
-    def outline(self) -> Outline:
-        return self.cell
-
-    def identity(self) -> object:
-        return self.model_dump()
-
-
 class _PlannedJob(JobSpec):
     """Its planner knows what it costs."""
 
@@ -378,6 +361,16 @@ class _PlannedJob(JobSpec):
 
     def identity(self) -> object:
         return self.model_dump()
+
+
+class RefitJob(_PlannedJob):
+    """Trains a final run's model again, on its dev examples too. With folds, on all examples."""
+
+    kind, queue = "refit", Queue.TRAIN
+    recipe: str
+    params: Params
+    seed: int
+    epochs: int  # where it stops. The rate's schedule is that of `params`
 
 
 class TaggerJob(_PlannedJob):
