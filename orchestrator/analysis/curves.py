@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
+from recli.orchestrator.analysis.lineage import lineage
 from recli.orchestrator.queue.summaries import seeds_of
+from recli.shared.datasets.annotated.answers import Types, is_joined, joined_types
 from recli.shared.datasets.example import OUT_OF_REACH
 from recli.shared.metrics import score
 from recli.shared.states import RunKind, RunState
 from recli.shared.store.database import Database
+from recli.shared.store.examples import load_labels
 from recli.shared.store.records import GridRecord
 from recli.shared.store.tables import epoch, example, grid_job, job, prediction, run
 
@@ -67,15 +70,15 @@ class Predicted(NamedTuple):
     pair_status: str | None
 
     @property
-    def types(self) -> tuple[str | None, str | None]:
-        return self.subject_type, self.object_type
+    def types(self) -> Types:
+        return self.subject_type or "", self.object_type or ""
 
 
 class Predictions:
     """A cell's test predictions, with their examples, for all of its seeds together."""
 
     def __init__(self, database: Database, grid: GridRecord, cell_id: int) -> None:
-        self._grid = grid
+        self._database, self._grid = database, grid
         own = (example.c.dataset_hash == grid.dataset_hash) & (example.c.split == "test")
         columns = [*prediction.c[Predicted._fields[:5]], *example.c[Predicted._fields[5:]]]
         with database.read() as connection:
@@ -107,8 +110,14 @@ class Predictions:
     def worst_errors(self, run_id: int, count: int) -> list[Predicted]:
         """Of that run and its seed's other folds, among the pairs that they were asked about."""
         runs = next(seed for seed in self._seeds if run_id in seed)
-        rows = [row for row in self.rows if row.run_id in runs and row.pair_status != OUT_OF_REACH]
-        skipped = self._grid.negative_label, 1  # every answer to types that no relation joins
-        asked = {(r.run_id, r.types) for r in rows if (r.predicted, r.confidence) != skipped}
-        errors = (r for r in rows if r.gold != r.predicted and (r.run_id, r.types) in asked)
+        joined = {own: self._joined_types(own) for own in runs}
+        rows = (row for row in self.rows if row.run_id in runs and row.pair_status != OUT_OF_REACH)
+        errors = (r for r in rows if r.gold != r.predicted and is_joined(r.types, joined[r.run_id]))
         return sorted(errors, key=lambda row: -row.confidence)[:count]
+
+    def _joined_types(self, run_id: int) -> set[Types] | None:
+        recipe = lineage(self._database, self._grid, run_id).recipe
+        if not recipe.skips_types:
+            return None
+        rows = load_labels(self._database, recipe.dataset_hash, recipe.fold or 1)
+        return joined_types((r.question for r in rows if r.split == "train"), recipe.negative_label)

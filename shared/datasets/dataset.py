@@ -12,7 +12,7 @@ import numpy as np
 from recli.shared.datasets.annotated.corpus import AnnotatedCorpus
 from recli.shared.datasets.annotated.document import NO_RELATION
 from recli.shared.datasets.corpus import NOWHERE, TEST, TRAIN, Corpus, Split, SplitExamples
-from recli.shared.datasets.example import SPLITS, Example
+from recli.shared.datasets.example import SPLITS, Example, letters_of
 from recli.shared.datasets.files import problems_of, read_examples, scan_examples
 from recli.shared.datasets.folds import folded
 from recli.shared.datasets.labels import Scoring
@@ -69,7 +69,7 @@ class Dataset:
     @cached_property
     def sentences_hash(self) -> str:
         """Equal for the same sentences, whatever their labels, entities and splits."""
-        return content_key(sorted({"".join(text.split()) for text in self.corpus.texts()}))
+        return content_key(sorted({*map(letters_of, self.corpus.texts())}))
 
     @property
     def annotated(self) -> AnnotatedCorpus | None:

@@ -98,8 +98,7 @@ class Sentence:
 
     @property
     def letters(self) -> str:
-        """The text without white space, which is the same however it is cut into tokens."""
-        return "".join(self.text.split())
+        return letters_of(self.text)
 
     @property
     def pair_identity(self) -> tuple[int, ...]:
@@ -137,3 +136,8 @@ def composed(
     cuts = sorted({*bounds})
     pieces = [unicodedata.normalize("NFC", tidy(text[start:end])) for start, end in pairwise(cuts)]
     return "".join(pieces), dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+
+
+def letters_of(text: str) -> str:
+    """The text without white space, which is the same however it is cut into tokens."""
+    return "".join(text.split())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from recli.shared.datasets.annotated.answers import Question
 from recli.shared.datasets.example import SPLITS, Example, Sentence
 from recli.shared.datasets.tokens import Tokens
 from recli.shared.store.bulk import count_stored, save_in_order
@@ -75,6 +76,11 @@ class LabelledPair(NamedTuple):
     subject_type: str | None
     object_type: str | None
     pair_status: str | None
+
+    @property
+    def question(self) -> Question:
+        types = self.subject_type or "", self.object_type or ""
+        return Question(self.label, self.pair_status or "", types)
 
 
 def load_labels(database: Database, dataset_hash: str, fold: int = 1) -> list[LabelledPair]:

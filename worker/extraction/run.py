@@ -61,14 +61,17 @@ class Extraction:
 
     def batches(self) -> Iterator[list[Part]]:
         documents = (own if self.takes_given else replace(own, entities=()) for own in self.texts)
-        for batch in batches_of(documents, self.extractor.window):
-            yield batch
-            release_free_memory()
+        return batches_of(documents, self.extractor.window)
+
+    def _extract(self, batch: list[Part]) -> list[Found]:
+        found = self.extractor.extract(batch)
+        release_free_memory()
+        return found
 
     def here(self, journal: Path | None = None) -> Iterator[Found]:
         """In this process. What a `journal` has of the same work is not done again."""
         if journal is None:
-            yield from (own for batch in self.batches() for own in self.extractor.extract(batch))
+            yield from (own for batch in self.batches() for own in self._extract(batch))
             return
         with journal.open("a+b") as file:
             file.seek(0)
@@ -79,7 +82,7 @@ class Extraction:
                     found = list(map(Found.from_stored, json.loads(line[len(key) :])))
                     self.counts["resumed"] += sum(len(own.text) for own in found)
                 else:
-                    found = self.extractor.extract(batch)
+                    found = self._extract(batch)
                     file.truncate(start)
                     file.write(key + json.dumps(found).encode() + b"\n")
                     file.flush()

@@ -7,7 +7,7 @@ import numpy as np
 
 from recli.orchestrator.queue.runs import UNSEEN, SplitResult
 from recli.shared.calibration import UNKNOWN
-from recli.shared.datasets.annotated.answers import Answers, Question, joined_types
+from recli.shared.datasets.annotated.answers import Answers, joined_types
 from recli.shared.datasets.example import OUT_OF_REACH, SPLITS
 from recli.shared.metrics import Scores, score
 from recli.shared.specs.recipe import Recipe
@@ -30,11 +30,11 @@ class Evaluation:
         train = [row for row in self._rows["train"] if row.pair_status != OUT_OF_REACH]
         # A label that train lacks has no class, so its examples are always errors.
         self.classes = sorted({row.label for row in train})
-        joined = joined_types(map(_question, train), recipe.negative_label)
+        joined = joined_types((row.question for row in train), recipe.negative_label)
         self.joined_types = sorted(joined) if all(map(all, joined)) else None
         self._asked, self._answers = {"train": train}, {}
         for split in ("dev", "test"):
-            questions, skips = map(_question, self._rows[split]), recipe.skips_types
+            questions, skips = (row.question for row in self._rows[split]), recipe.skips_types
             self._answers[split] = own = Answers(
                 questions, joined if skips else None, self._scoring[0]
             )
@@ -100,11 +100,6 @@ class Evaluation:
 
     def _scores(self, split: str, predicted: np.ndarray) -> Scores:
         return score(*self.completed(split, (self.classes[n] for n in predicted)), *self._scoring)
-
-
-def _question(row: LabelledPair) -> Question:
-    types = row.subject_type or "", row.object_type or ""
-    return Question(row.label, row.pair_status or "", types)
 
 
 def _entities(row: LabelledPair) -> tuple[str, str]:

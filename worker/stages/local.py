@@ -64,7 +64,7 @@ def train_again(found: Lineage, output: Outputs) -> tuple[str, float, float, boo
         list(trainer.epochs())
         trainer.return_to_best()
         test_logits = trainer.logits(evaluation.positions("test"))
-        logits = {"dev": trainer.best_dev_logits(), "test": test_logits}
+        logits = {"dev": trainer.best_dev_output(), "test": test_logits}
     dev, test = results_of(evaluation, logits, run.temperature).values()
     with found.database.read() as connection:
         rows = connection.execute(sa.select(prediction).filter_by(run_id=run.id))

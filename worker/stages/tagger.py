@@ -32,7 +32,7 @@ def tagger(job: Job, spec: TaggerJob) -> str:
     except Diverged as error:
         raise RecliError(str(error)) from None
     found = {
-        split: trainer.best_dev() if split == "dev" else Unseen(trainer.tagger, own).tagged()
+        split: trainer.best_dev_output() if split == "dev" else Unseen(trainer.tagger, own).tagged()
         for split, own in splits.items()
     }
     stored = {split: [own.stored() for own in tagged] for split, tagged in found.items()}

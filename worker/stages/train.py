@@ -186,7 +186,7 @@ class _Training:
         """Of the epoch that was best on dev."""
         self.trainer.return_to_best()
         if split == "dev":
-            return self._job.compute(self.trainer.best_dev_logits)
+            return self._job.compute(self.trainer.best_dev_output)
         return self._job.compute(self.trainer.logits, self.evaluation.positions(split))
 
     def finish(self, state: RunState, results: dict[str, SplitResult], **values: Any) -> None:

@@ -31,7 +31,7 @@ class Bank:
     splits: Mapping[str, np.ndarray]  # sentence numbers
 
 
-class EdgeTrainer(TrainingLoop):
+class EdgeTrainer(TrainingLoop[None]):
     model: EdgeNetwork
 
     def __init__(self, bank: Bank, epochs: int, seed: int) -> None:
@@ -64,8 +64,8 @@ class EdgeTrainer(TrainingLoop):
             "f1": 2 * right / max(len(found) + len(gold), 1),
         }
 
-    def _score_dev(self) -> float:
-        return self.scores("dev")["f1"]
+    def _score_dev(self) -> tuple[float, None]:
+        return self.scores("dev")["f1"], None
 
     def _train_epoch(self) -> float:
         shuffled = self._random.permutation(self._bank.splits["train"])

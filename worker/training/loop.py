@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from recli.worker.hardware.heap import release_free_memory
 
 WARM_UP_SHARE = 0.1
 _STEPS_BETWEEN_RELEASES = 12
+
+Output = TypeVar("Output")  # what a model makes of dev
 
 
 class Epoch(NamedTuple):
@@ -28,8 +30,8 @@ class Diverged(ArithmeticError):
     """The loss or a prediction is no longer a number."""
 
 
-class TrainingLoop:
-    """A subclass sets the model and the optimiser, trains an epoch and scores dev."""
+class TrainingLoop(Generic[Output]):
+    """A subclass sets the model and the optimiser, trains an epoch, and predicts and scores dev."""
 
     model: nn.Module
     _optimiser: torch.optim.Optimizer
@@ -47,6 +49,7 @@ class TrainingLoop:
         self.best_epoch: int | None = None
         self._best_score = -math.inf
         self._best_weights: dict[str, Tensor] = {}
+        self._best_output: Output | None = None
 
     def _train_epoch(self) -> float:
         raise NotImplementedError
@@ -93,8 +96,16 @@ class TrainingLoop:
         for watch in self.within_epoch:
             watch(share)
 
-    def _score_dev(self) -> float:
+    def _predict_dev(self) -> Output:
         raise NotImplementedError
+
+    def _score_dev(self) -> tuple[float, Output | None]:
+        """With what `_predict_dev` gave, if that was called."""
+        raise NotImplementedError
+
+    def best_dev_output(self) -> Output:
+        """After `return_to_best`. It is computed only if that epoch's is not at hand."""
+        return self._predict_dev() if self._best_output is None else self._best_output
 
     def epochs(self) -> Iterator[Epoch]:
         """Train the remaining epochs."""
@@ -107,9 +118,10 @@ class TrainingLoop:
             self.epochs_done += 1
             if not math.isfinite(loss):
                 raise Diverged(f"The loss became {loss} in epoch {self.epochs_done}. Lower lr.")
-            score = self._score_dev()
+            score, output = self._score_dev()
             if score >= self._best_score:
                 self.best_epoch, self._best_score = self.epochs_done, score
+                self._best_output = output
                 self._best_weights.clear()
                 self._best_weights.update(
                     (n, w.clone()) for n, w in self.model.state_dict().items()
@@ -140,7 +152,7 @@ class TrainingLoop:
             return {key.partition("/")[2]: torch.tensor(arrays[key]) for key in found}
 
         self.model.load_state_dict(section("model"))
-        self._best_weights = section("best")
+        self._best_weights, self._best_output = section("best"), None
         optimiser = self._optimiser.state_dict()
         for key, value in section("adam").items():
             number, name = key.split("/")

@@ -80,7 +80,7 @@ def _cut(document: Document) -> Document:
     return replace(document, sentences=sentences_of(document))
 
 
-class TaggerTrainer(TrainingLoop):
+class TaggerTrainer(TrainingLoop[list[Document]]):
     model: TaggerNetwork
 
     def __init__(
@@ -101,7 +101,6 @@ class TaggerTrainer(TrainingLoop):
         self._optimiser = torch.optim.AdamW(self.model.parameter_groups(), fused=True)
         self._steps = epochs * math.ceil(len(self._sentences) / self.model.config.batch_size)
         self._is_prepared = False
-        self._tagged_dev: dict[int, list[Document]] = {}  # of the best epoch and the latest
 
     def _spans(self, sentence: Tokenised, entities: list[Entity]) -> list[tuple[int, int, int]]:
         """Each one's first token, length and class. One that cuts a token takes all of it."""
@@ -112,14 +111,12 @@ class TaggerTrainer(TrainingLoop):
                 found.append((first, end - first, 1 + shape.types.index(entity.type)))
         return found
 
-    def best_dev(self) -> list[Document]:
-        """After `return_to_best`. It is tagged again only if the training has been resumed."""
-        return self._tagged_dev.get(self.best_epoch or 0) or self._dev.tagged()
+    def _predict_dev(self) -> list[Document]:
+        return self._dev.tagged()
 
-    def _score_dev(self) -> float:
-        self._tagged_dev = {n: own for n, own in self._tagged_dev.items() if n == self.best_epoch}
-        found = self._tagged_dev[self.epochs_done] = self._dev.tagged()
-        return entity_matches(self._dev.documents, found).f1
+    def _score_dev(self) -> tuple[float, list[Document]]:
+        found = self._predict_dev()
+        return entity_matches(self._dev.documents, found).f1, found
 
     def _train_epoch(self) -> float:
         if self.model.encoder is not None and not self._is_prepared:

@@ -36,7 +36,7 @@ class TrainingData:
     encoder: Callable[[], Pretrained] | None = None
 
 
-class Learner(TrainingLoop):
+class Learner(TrainingLoop[np.ndarray]):
     """A network with its data. A subclass says how it is fitted."""
 
     model: Network
@@ -50,7 +50,6 @@ class Learner(TrainingLoop):
         self.shape = Shape(data.features.width, labels, *names, data.encoder)
         self.model = make_network(config, self.shape).to(self._device)
         self.batches = Batches(graphs, data.features, self.model.reach)
-        self._dev_logits: dict[int, np.ndarray] = {}  # of the best epoch and the latest
 
     def logits(self, examples: np.ndarray) -> np.ndarray:
         if not len(examples):
@@ -62,22 +61,19 @@ class Learner(TrainingLoop):
             raise Diverged(f"Predictions became NaN after epoch {self.epochs_done}. Lower lr.")
         return logits
 
-    def best_dev_logits(self) -> np.ndarray:
-        """After `return_to_best`. They are computed only if that epoch's are not at hand."""
-        known = self._dev_logits.get(self.best_epoch or 0)
-        return self.logits(self._data.dev) if known is None else known
+    def _predict_dev(self) -> np.ndarray:
+        return self.logits(self._data.dev)
 
-    def _score_dev(self) -> float:
+    def _score_dev(self) -> tuple[float, np.ndarray | None]:
         """Without dev examples, the last epoch is the best."""
         if not len(self._data.dev):
-            return 0.0
-        self._dev_logits = {n: own for n, own in self._dev_logits.items() if n == self.best_epoch}
+            return 0.0, None
         if self.epochs_done < self._epochs:  # the last is most often the best, which needs its own
             rough = self.model.rough_logits(self.batches, self._data.dev, self._parts)
             if rough is not None:
-                return self._data.score_dev(self._checked(rough).argmax(1))
-        logits = self._dev_logits[self.epochs_done] = self.logits(self._data.dev)
-        return self._data.score_dev(logits.argmax(1))
+                return self._data.score_dev(self._checked(rough).argmax(1)), None
+        logits = self._predict_dev()
+        return self._data.score_dev(logits.argmax(1)), logits
 
 
 class Trainer(Learner):

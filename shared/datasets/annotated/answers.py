@@ -16,7 +16,7 @@ class Question(NamedTuple):
 
 
 def joined_types(train: Iterable[Question], negative: str | None) -> set[Types]:
-    return {own.types for own in train if own.label != negative}
+    return {own.types for own in train if own.label != negative and own.status != OUT_OF_REACH}
 
 
 def is_joined(types: Types, joined: Collection[Types] | None) -> bool:

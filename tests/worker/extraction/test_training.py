@@ -93,7 +93,7 @@ def test_the_worst_errors_are_answers_of_the_model_however_sure(lives, tmp_path)
                 "WHERE gold = 'born_in' AND split = 'test'"
             ).rowcount
         predictions = Predictions(database, grid, cell)
-    errors = predictions.worst_errors(run_id, 1000)
+        errors = predictions.worst_errors(run_id, 1000)
     assert sum(row.gold == "born_in" for row in errors[:missed]) == missed > 0
     # Verdi's death is in another sentence, and no relation joins a place to a person.
     wrong = [row for row in predictions.rows if row.gold != row.predicted and row not in errors]
